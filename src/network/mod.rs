@@ -1,0 +1,19 @@
+//! The two Burn networks, the convolution they are made of, their weight files and their device.
+
+mod conv;
+#[cfg(feature = "train")]
+mod conv_backward;
+mod conv_cpu;
+mod conv_gpu;
+mod device;
+mod encoder;
+mod model;
+mod refiner;
+mod unet;
+
+pub use conv::{Kernel, convolve};
+pub use device::{Compute, DeviceChoice, DeviceError};
+pub use encoder::{APPEARANCE, Encoder, FEATURES, Feature, Placement};
+pub use model::{Model, ModelError, Tensors};
+pub use refiner::{CROP, Clues, Refiner};
+pub use unet::{Architecture, UNet, read_back, volume_tensor};

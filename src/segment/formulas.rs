@@ -1,0 +1,66 @@
+//! The formulas of ADNet++ (Hansen et al., 2023), one function each.
+
+use crate::random::Random;
+use crate::volume::Vector;
+
+/// The factor between a cosine and an anomaly score.
+pub const SCORE_SCALE: f32 = 20.0;
+/// The slope of the soft threshold, as in ADNet's code.
+pub const SHARPNESS: f32 = 0.5;
+
+/// p = sum(F y) / sum(y), over features F and their shares y of the class. Zero if the class is empty.
+pub fn masked_average<const N: usize>(members: impl IntoIterator<Item = (Vector<N>, f32)>) -> Vector<N> {
+    let add = |(sum, total): (Vector<N>, f32), (feature, share): (Vector<N>, f32)| (sum + feature * share, total + share);
+    let (sum, total) = members.into_iter().fold((Vector::default(), 0.0), add);
+    sum * total.max(f32::MIN_POSITIVE).recip()
+}
+
+/// The masked average of a random half of the members, or of them all if that half is empty.
+pub fn randomised_prototype<const N: usize>(
+    members: impl Iterator<Item = (Vector<N>, f32)> + Clone,
+    random: &mut Random,
+) -> Vector<N> {
+    let prototype = masked_average(members.clone().filter(|_| random.chance(0.5)));
+    if prototype == Vector::default() { masked_average(members) } else { prototype }
+}
+
+/// S = -20 cos(F, p), for F and p of length one.
+#[inline(always)]
+pub fn anomaly_score<const N: usize>(feature: Vector<N>, prototype: Vector<N>) -> f32 {
+    -SCORE_SCALE * feature.dot(prototype)
+}
+
+#[inline(always)]
+pub fn sigmoid(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
+/// Y' = 1 - sigmoid((S - T) / 2).
+#[inline(always)]
+pub fn foreground(score: f32, threshold: f32) -> f32 {
+    sigmoid(SHARPNESS * (threshold - score))
+}
+
+/// Turns each class's Y' in `classes[1..]` into one distribution with the background in `classes[0]`.
+///
+/// The background's Y' is 1 - max Y'. The paper then takes a softmax, but over values in 0..1 that
+/// leaves no class confident. Dividing by the sum picks the same class and keeps the confidence.
+#[inline(always)]
+pub fn one_step_prediction(classes: &mut [f32]) {
+    classes[0] = 1.0 - classes[1..].iter().copied().fold(0.0, f32::max);
+    let scale = classes.iter().sum::<f32>().recip();
+    classes.iter_mut().for_each(|share| *share *= scale);
+}
+
+/// U = min(1, -sum(m log m) / log 2). In bits, so that adding a distant label changes nothing.
+#[inline(always)]
+pub fn predictive_entropy(mean_prediction: &[f32]) -> f32 {
+    let terms = mean_prediction.iter().filter(|&&share| share > 1e-6).map(|share| -share * share.log2());
+    terms.sum::<f32>().clamp(0.0, 1.0)
+}
+
+/// F' = beta F + (1 - beta) mu, with mu the mean feature of the voxel's supervoxel.
+#[inline(always)]
+pub fn refine_toward_supervoxel<const N: usize>(feature: Vector<N>, mean: Vector<N>, beta: f32) -> Vector<N> {
+    feature * beta + mean * (1.0 - beta)
+}

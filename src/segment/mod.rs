@@ -1,0 +1,2 @@
+pub mod clues;
+pub mod formulas;

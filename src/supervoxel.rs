@@ -1,0 +1,88 @@
+//! Felzenszwalb and Huttenlocher's graph segmentation, in 3D.
+
+use crate::volume::{DisjointSets, Field, Image, indices};
+
+/// Half of a voxel's 26 neighbours, so that each edge occurs once.
+const NEIGHBOURS: usize = 13;
+
+pub struct Supervoxels {
+    /// Each voxel's supervoxel, from 0.
+    pub ids: Field<u32>,
+    pub count: usize,
+}
+
+/// Splits an image, slices last, into connected regions of at least `least_size` voxels.
+///
+/// An edge costs its difference in intensity, times the ratio of the spacings if it crosses
+/// slices. As in ADNet the scale parameter is zero: only edges that cost nothing join regions
+/// outright, and the others, cheapest first, join two regions while either is too small.
+pub fn felzenszwalb(image: &Image, least_size: usize) -> Supervoxels {
+    let (values, spacing) = (&image.values, image.grid.spacing());
+    let edges = Edges::new(values, (spacing.z / spacing.x.min(spacing.y)) as f32);
+
+    // A counting sort: comparing millions of edges would take most of the time.
+    let mut starts = vec![0_u32; (1 << 16) + 1];
+    edges.visit(|_, rank| starts[usize::from(rank) + 1] += 1);
+    (1..starts.len()).for_each(|rank| starts[rank] += starts[rank - 1]);
+    let free_edges = starts[1] as usize;
+    let mut sorted = vec![0_u32; starts[1 << 16] as usize];
+    edges.visit(|edge, rank| {
+        sorted[starts[usize::from(rank)] as usize] = edge;
+        starts[usize::from(rank)] += 1;
+    });
+
+    let mut sets = DisjointSets::new(values.data.len());
+    let mut too_small = if least_size > 1 { values.data.len() } else { 0 };
+    for (place, &edge) in sorted.iter().enumerate() {
+        if too_small == 0 && place >= free_edges {
+            break;
+        }
+        let voxel = (edge >> 4) as usize;
+        let (a, b) = (sets.root(voxel), sets.root(voxel + edges.strides[(edge & 15) as usize]));
+        if a != b {
+            let sizes = [sets.size(a), sets.size(b)];
+            let small = sizes.iter().filter(|&&size| size < least_size).count();
+            if small > 0 || place < free_edges {
+                too_small = too_small - small + usize::from(sizes[0] + sizes[1] < least_size);
+                sets.join(a, b);
+            }
+        }
+    }
+    let (numbers, count) = sets.numbered(|_| true);
+    Supervoxels { ids: Field { shape: values.shape, data: numbers.into_iter().map(|id| id - 1).collect() }, count }
+}
+
+struct Edges<'a> {
+    values: &'a Field<f32>,
+    steps: [[isize; 3]; NEIGHBOURS],
+    strides: [usize; NEIGHBOURS],
+    slice_cost: f32,
+}
+
+impl<'a> Edges<'a> {
+    fn new(values: &'a Field<f32>, slice_cost: f32) -> Self {
+        let [nx, ny, _] = values.shape.map(|side| side as isize);
+        let steps = std::array::from_fn(|i| [1, 3, 9].map(|unit| (i as isize + 14) / unit % 3 - 1));
+        Self { values, steps, strides: steps.map(|[x, y, z]| (x + nx * (y + ny * z)) as usize), slice_cost }
+    }
+
+    /// Calls `visit` with each edge, as 16 times its voxel plus its direction, and the rank of its cost.
+    #[inline]
+    fn visit(&self, mut visit: impl FnMut(u32, u16)) {
+        let ([nx, ny, nz], data) = (self.values.shape, &self.values.data);
+        for [_, y, z] in indices([1, ny, nz]) {
+            let row = self.values.offset([0, y, z]);
+            for (direction, (&[dx, dy, dz], &stride)) in self.steps.iter().zip(&self.strides).enumerate() {
+                if y.wrapping_add_signed(dy) >= ny || z.wrapping_add_signed(dz) >= nz {
+                    continue;
+                }
+                let weight = if dz == 0 { 1.0 } else { self.slice_cost };
+                for voxel in row + usize::from(dx < 0)..row + nx - usize::from(dx > 0) {
+                    // The bits of a positive float sort as it does; these keep it to 0.4%.
+                    let rank = ((data[voxel] - data[voxel + stride]).abs() * weight).to_bits() >> 15;
+                    visit((voxel << 4 | direction) as u32, rank as u16);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The optimisation loop.
+
+use burn::optim::{AdjustLrFn, Muon, MuonConfig, Optimizer};
+use burn::tensor::{Device, Tensor};
+use rayon::prelude::*;
+
+use super::cohort::Cohort;
+use super::encoder_episode::EncoderEpisode;
+use super::refiner_episode::RefinerEpisode;
+use super::{Checkpoint, Network, Plan, Stream, TrainingData};
+use crate::network::{Encoder, Model, Refiner, UNet};
+
+const REFINER_BATCH: u64 = 2;
+const MOMENTUM: f32 = 0.93;
+const WEIGHT_DECAY: f64 = 0.03;
+const WARM_UP_STEPS: f64 = 40.0;
+/// The threshold and the position weight follow plain gradient descent, at the paper's rate with its
+/// momentum folded in. The loss T / 20 would drive T down without end under a normalised update.
+const SCALAR_RATE: f32 = 0.01;
+
+pub struct Report {
+    pub loss: f32,
+    /// On the step's own episodes, from 0 to 1.
+    pub dice: f32,
+}
+
+pub struct Trainer {
+    plan: Plan,
+    step: u64,
+    cohort: Cohort,
+    encoder: Encoder,
+    threshold: Tensor<1>,
+    refiner: Refiner,
+    momentum: UNet,
+    muon: Muon,
+}
+
+impl Trainer {
+    pub fn new(from: &Checkpoint, data: &TrainingData, device: &Device) -> Self {
+        Self {
+            plan: from.plan,
+            step: from.step,
+            cohort: Cohort::new(data, from.plan.seed),
+            encoder: Encoder::new(&from.model, device),
+            threshold: Tensor::from_floats([from.model.threshold], device),
+            refiner: Refiner::new(&from.model, device),
+            momentum: UNet::new(from.plan.network.architecture(), &from.momentum, device),
+            muon: MuonConfig::new().with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW).build(),
+        }
+    }
+
+    pub fn steps_done(&self) -> u64 {
+        self.step
+    }
+
+    pub fn step(&mut self) -> Report {
+        self.cohort.advance_to(self.step);
+        let (gradients, report) = match self.plan.network {
+            Network::Encoder => self.encoder_gradients(),
+            Network::Refiner => self.refiner_gradients(),
+        };
+        let rate = self.learning_rate();
+        let net = if self.plan.network == Network::Encoder { &mut self.encoder.net } else { &mut self.refiner.net };
+        for ((layer, momentum), gradient) in net.layers.iter_mut().zip(&mut self.momentum.layers).zip(gradients) {
+            // Burn keeps Muon's own momentum private, and a checkpoint needs it.
+            *momentum = momentum.clone().mul_scalar(MOMENTUM) + gradient.clone();
+            let ahead = momentum.clone().mul_scalar(MOMENTUM) + gradient;
+            *layer = self.muon.step(rate, layer.clone().mul_scalar(1.0 - rate * WEIGHT_DECAY), ahead, None).0;
+        }
+        self.step += 1;
+        report
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        let read = |net: &UNet| net.layers.iter().map(|layer| layer.try_to_vec_as().expect("layers are floats")).collect();
+        let model = Model {
+            encoder: read(&self.encoder.net),
+            position_weight: self.encoder.position_weight.clone().into_scalar(),
+            threshold: self.threshold.clone().into_scalar(),
+            refiner: read(&self.refiner.net),
+        };
+        Checkpoint { plan: self.plan, step: self.step, model, momentum: read(&self.momentum) }
+    }
+
+    /// Rises briefly, holds, and falls to nothing over the last 60% of the steps.
+    fn learning_rate(&self) -> f64 {
+        let left = 1.0 - self.step as f64 / self.plan.steps as f64;
+        self.plan.rate * ((self.step + 1) as f64 / WARM_UP_STEPS).min(left / 0.6).min(1.0)
+    }
+
+    /// Also updates the two scalars.
+    fn encoder_gradients(&mut self) -> (Vec<Tensor<2>>, Report) {
+        let episode = EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step));
+        let encoder = Encoder { net: tracked_net(&self.encoder.net), position_weight: tracked(&self.encoder.position_weight) };
+        let threshold = tracked(&self.threshold);
+        let (loss, dice) = episode.loss(&encoder, threshold.clone());
+        let gradients = loss.backward();
+        for (value, used) in [(&mut self.threshold, &threshold), (&mut self.encoder.position_weight, &encoder.position_weight)] {
+            *value = value.clone() - used.grad(&gradients).expect("the loss uses both").mul_scalar(SCALAR_RATE);
+        }
+        let layers = encoder.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
+        (layers.collect(), Report { loss: loss.into_scalar(), dice })
+    }
+
+    fn refiner_gradients(&self) -> (Vec<Tensor<2>>, Report) {
+        let episode = |number| {
+            let random = &mut Stream::Episodes.random(self.plan.seed, self.step * REFINER_BATCH + number);
+            RefinerEpisode::random(&self.cohort, &self.encoder, random)
+        };
+        let episodes: Vec<_> = (0..REFINER_BATCH).into_par_iter().map(episode).collect();
+        let refiner = Refiner { net: tracked_net(&self.refiner.net) };
+        let (losses, dice): (Vec<_>, Vec<_>) = episodes.iter().map(|episode| episode.loss(&refiner)).unzip();
+        let loss = Tensor::cat(losses, 0).mean();
+        let gradients = loss.backward();
+        let layers = refiner.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
+        (layers.collect(), Report { loss: loss.into_scalar(), dice: dice.iter().sum::<f32>() / dice.len() as f32 })
+    }
+}
+
+fn tracked<const D: usize>(tensor: &Tensor<D>) -> Tensor<D> {
+    tensor.clone().autodiff().require_grad()
+}
+
+fn tracked_net(net: &UNet) -> UNet {
+    let mut net = net.clone();
+    net.layers = net.layers.iter().map(tracked).collect();
+    net
+}

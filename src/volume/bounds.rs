@@ -1,0 +1,47 @@
+use glam::Vec3A;
+
+use super::Shape;
+
+/// A box in voxel coordinates, grown one point at a time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub min: Vec3A,
+    pub max: Vec3A,
+}
+
+impl Bounds {
+    pub const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+
+    pub fn of(points: impl IntoIterator<Item = Vec3A>) -> Self {
+        points.into_iter().fold(Self::EMPTY, Self::including)
+    }
+
+    #[inline]
+    pub fn including(self, point: Vec3A) -> Self {
+        Self { min: self.min.min(point), max: self.max.max(point) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.min.cmpgt(self.max).any()
+    }
+
+    pub fn centre(&self) -> Vec3A {
+        (self.min + self.max) / 2.0
+    }
+
+    pub fn size(&self) -> Vec3A {
+        self.max - self.min
+    }
+
+    pub fn padded(&self, margin: impl Into<Vec3A>) -> Self {
+        let margin = margin.into();
+        Self { min: self.min - margin, max: self.max + margin }
+    }
+
+    /// The first index and the shape of the voxels of `shape` that the box touches: the nearest ones if none.
+    pub fn voxels_within(&self, shape: Shape) -> (Shape, Shape) {
+        let clamp = |value: f32, axis: usize| (value.max(0.0) as usize).min(shape[axis] - 1);
+        let start = [0, 1, 2].map(|axis| clamp(self.min[axis].floor(), axis));
+        (start, [0, 1, 2].map(|axis| clamp(self.max[axis].ceil(), axis).saturating_sub(start[axis]) + 1))
+    }
+}

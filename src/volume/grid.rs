@@ -1,0 +1,121 @@
+use glam::{Affine3A, DAffine3, DMat3, DVec3, Vec3A};
+
+use super::{Bounds, Shape, indices, point};
+
+/// A lattice of voxels in the patient's space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    pub shape: Shape,
+    /// Takes a voxel index to its centre, in RAS millimetres.
+    pub to_world: DAffine3,
+}
+
+impl Grid {
+    /// A grid around `centre` whose axes are the columns of `directions`.
+    pub fn centred(centre: DVec3, directions: DMat3, spacing: DVec3, shape: Shape) -> Self {
+        let steps = directions * DMat3::from_diagonal(spacing);
+        let origin = centre - steps * (point(shape).as_dvec3() - 1.0) / 2.0;
+        Self { shape, to_world: DAffine3::from_mat3_translation(steps, origin) }
+    }
+
+    pub fn voxel_count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn spacing(&self) -> DVec3 {
+        [0, 1, 2].map(|axis| self.to_world.matrix3.col(axis).length()).into()
+    }
+
+    /// The unit vector of each axis, as columns.
+    pub fn directions(&self) -> DMat3 {
+        self.to_world.matrix3 * DMat3::from_diagonal(self.spacing().recip())
+    }
+
+    /// The length of each side in millimetres.
+    pub fn extent(&self) -> DVec3 {
+        self.spacing() * point(self.shape).as_dvec3()
+    }
+
+    pub fn voxel_volume(&self) -> f64 {
+        self.to_world.matrix3.determinant().abs()
+    }
+
+    pub fn world(&self, at: Vec3A) -> DVec3 {
+        self.to_world.transform_point3(at.as_dvec3())
+    }
+
+    pub fn centre(&self) -> DVec3 {
+        self.world((point(self.shape) - 1.0) / 2.0)
+    }
+
+    /// Takes this grid's voxel coordinates to those of the same point in `other`.
+    pub fn map_to(&self, other: &Self) -> Affine3A {
+        (other.to_world.inverse() * self.to_world).as_affine3a()
+    }
+
+    /// The box around this grid's voxels, in the voxel coordinates of `other`.
+    pub fn bounds_in(&self, other: &Self) -> Bounds {
+        let map = self.map_to(other);
+        Bounds::of(indices([2; 3]).map(|corner| map.transform_point3a(point(corner) * point(self.shape) - 0.5)))
+    }
+
+    /// `shape` voxels that fill a box given in this grid's voxel coordinates.
+    pub fn spanning(&self, bounds: Bounds, shape: Shape) -> Self {
+        let spacing = self.spacing() * bounds.size().as_dvec3() / point(shape).as_dvec3();
+        Self::centred(self.world(bounds.centre()), self.directions(), spacing, shape)
+    }
+
+    /// The same extent in another number of voxels.
+    pub fn resized(&self, shape: Shape) -> Self {
+        Self::centred(self.centre(), self.directions(), self.extent() / point(shape).as_dvec3(), shape)
+    }
+
+    pub fn cropped(&self, start: Shape, shape: Shape) -> Self {
+        Self { shape, to_world: self.to_world * DAffine3::from_translation(point(start).as_dvec3()) }
+    }
+
+    /// A grid with other axes and spacing that spans this one's extent, each side a multiple of `multiple`.
+    pub fn covered_by(&self, directions: DMat3, spacing: DVec3, multiple: Shape) -> Self {
+        let sides = directions.inverse() * self.directions() * DMat3::from_diagonal(self.extent());
+        // The sides of the same solid had it been turned into place: its corners may stick out.
+        let extent = DVec3::from([0, 1, 2].map(|axis| sides.row(axis).length()));
+        let count = (extent / spacing - 0.01).ceil().max(DVec3::ONE);
+        let shape = [0, 1, 2].map(|axis| (count[axis] as usize).next_multiple_of(multiple[axis]));
+        // An odd number of added voxels would put each new centre halfway between two old ones.
+        let odd = DVec3::from([0, 1, 2].map(|axis| ((shape[axis] - count[axis] as usize) % 2) as f64));
+        Self::centred(self.centre() + directions * (odd * spacing / 2.0), directions, spacing, shape)
+    }
+
+    /// Whether the two grids have the same voxel centres, in whatever order, to a tenth of a voxel.
+    pub fn coincides_with(&self, other: &Self) -> bool {
+        let map = self.map_to(other);
+        let unit_step = |axis: usize| {
+            let step = map.matrix3.col(axis);
+            self.shape[axis] == 1 || (step.round().abs().element_sum() == 1.0 && step.abs_diff_eq(step.round(), 0.1))
+        };
+        let last = point(other.shape) - 1.0;
+        let on_a_corner = |corner: Shape| {
+            let at = map.transform_point3a(point(corner) * (point(self.shape) - 1.0));
+            at.abs().min((at - last).abs()).max_element() < 0.1
+        };
+        self.voxel_count() == other.voxel_count() && (0..3).all(unit_step) && indices([2; 3]).all(on_a_corner)
+    }
+
+    /// For each world axis (right, anterior, superior), the grid's nearest axis and whether it runs backward.
+    pub fn nearest_axes(&self) -> [(usize, bool); 3] {
+        let directions = self.directions();
+        let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+        let fit = |order: &Shape| (0..3).map(|world| directions.col(order[world])[world].abs()).sum::<f64>();
+        let best = orders.into_iter().max_by(|a, b| fit(a).total_cmp(&fit(b))).unwrap_or_default();
+        [0, 1, 2].map(|world| (best[world], directions.col(best[world])[world] < 0.0))
+    }
+
+    /// The direction toward which each axis runs, such as `LPS`.
+    pub fn orientation(&self) -> String {
+        let mut letters = ['?'; 3];
+        for ((axis, backward), ends) in self.nearest_axes().into_iter().zip([['R', 'L'], ['A', 'P'], ['S', 'I']]) {
+            letters[axis] = ends[usize::from(backward)];
+        }
+        letters.iter().collect()
+    }
+}

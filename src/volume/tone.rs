@@ -1,0 +1,36 @@
+use super::Field;
+
+const BINS: usize = 96;
+const SAMPLES: usize = 200_000;
+
+/// Maps intensities to 0..1, whatever their unit. Returns `false` if the values are all alike.
+///
+/// The top and bottom 0.5% are cut. Between them the curve's slope is the square root of the
+/// histogram, halfway between a linear window and full equalisation: soft tissue in raw CT gets
+/// room, and the empty range above a scanner's padding value gets none.
+pub fn equalise(field: &mut Field<f32>) -> bool {
+    // An odd stride does not fall into step with the rows.
+    let stride = (field.data.len() / SAMPLES) | 1;
+    let mut sample: Vec<f32> = field.data.iter().step_by(stride).copied().filter(|value| value.is_finite()).collect();
+    sample.sort_unstable_by(f32::total_cmp);
+    let Some(last) = sample.len().checked_sub(1) else { return false };
+    let ranges = [last / 200, 0].map(|cut| (sample[cut], sample[last - cut]));
+    let Some((low, high)) = ranges.into_iter().find(|(low, high)| low < high) else { return false };
+
+    let place = |value: f32| ((value - low) / (high - low)).clamp(0.0, 1.0) * BINS as f32;
+    let mut histogram = Field::filled([BINS, 1, 1], 0.0);
+    // Clipped values pile up at the ends, and say nothing about where contrast is needed.
+    for &value in sample.iter().filter(|&&value| low < value && value < high) {
+        histogram.data[(place(value) as usize).min(BINS - 1)] += 1.0;
+    }
+    let mut curve = vec![0.0];
+    for (bin, count) in histogram.blurred(2).data.into_iter().enumerate() {
+        curve.push(curve[bin] + (count + 1.0).sqrt());
+    }
+    for value in &mut field.data {
+        let at = if value.is_nan() { 0.0 } else { place(*value) };
+        let bin = (at as usize).min(BINS - 1);
+        *value = (curve[bin] + (curve[bin + 1] - curve[bin]) * (at - bin as f32)) / curve[BINS];
+    }
+    true
+}
