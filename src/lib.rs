@@ -1,12 +1,17 @@
 //! Segments a 3D medical scan from one labelled example. `docs/architecture.md` maps the modules.
 
+pub mod align;
+pub mod document;
 pub mod formats;
+pub mod metrics;
 #[cfg(feature = "compute")]
 pub mod network;
 pub mod random;
-#[cfg(feature = "compute")]
 pub mod segment;
 pub mod supervoxel;
 #[cfg(feature = "train")]
 pub mod train;
+pub mod tune;
 pub mod volume;
+#[cfg(target_family = "wasm")]
+mod web;

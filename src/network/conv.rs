@@ -5,10 +5,8 @@
 //! volumes are `[z, y, x, channel]`, and a layer is a single matrix with a row for each tap and
 //! input channel, in that order, and a last row of biases.
 
-#[cfg(feature = "train")]
-use burn::backend::Autodiff;
 use burn::backend::tensor::FloatTensor;
-use burn::backend::{Backend, Cube, Dispatch, Flex, backend_extension};
+use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::Tensor;
 
 /// Taps along x, y and z: each 1 or 3.

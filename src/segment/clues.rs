@@ -1,10 +1,8 @@
 //! What the refiner is shown. Training and segmenting both come through here.
 
-use glam::Vec3A;
-
 use super::formulas::masked_average;
 use crate::network::{APPEARANCE, Clues, Feature};
-use crate::volume::{Bounds, Field, Shape};
+use crate::volume::{Field, Shape};
 
 /// The voxels in which a box's features are compared.
 pub const FEATURE_CROP: Shape = [24; 3];
@@ -20,12 +18,6 @@ pub struct Crops {
     pub others: Field<f32>,
     /// From [`likeness`].
     pub likeness: Field<f32>,
-}
-
-/// The box to look in for a structure with these bounds, in units that are equal along every axis.
-pub fn box_around(structure: Bounds) -> Bounds {
-    // A thin structure can be misplaced by more than its own width.
-    structure.padded(0.17 * structure.size() + Vec3A::splat(0.08 * structure.size().element_sum() / 3.0))
 }
 
 pub fn clues(crops: &Crops) -> Clues {
@@ -105,11 +97,11 @@ fn deviation(values: &Field<f32>) -> f32 {
 }
 
 /// A value for each of [`BINS`] intensities from 0 to 1.
-struct Histogram(Field<f32>);
+pub struct Histogram(Field<f32>);
 
 impl Histogram {
     /// The shares of the weight, which add up to one.
-    fn of(values: &Field<f32>, weights: &Field<f32>) -> Self {
+    pub fn of(values: &Field<f32>, weights: &Field<f32>) -> Self {
         let mut bins = Field::filled([BINS, 1, 1], 1e-6);
         for (&value, &weight) in values.data.iter().zip(&weights.data) {
             let (bin, beyond) = Self::place(value);
@@ -118,6 +110,11 @@ impl Histogram {
         }
         let total = bins.sum();
         Self(bins.map(|weight| weight / total))
+    }
+
+    /// Bhattacharyya's coefficient: one for equal histograms, zero for disjoint ones.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        self.0.blurred(20).zip(&other.0.blurred(20), |a, b| (a * b).sqrt()).sum()
     }
 
     fn place(value: f32) -> (usize, f32) {

@@ -1,2 +1,22 @@
+//! The methods, from prepared volumes to a prediction.
+
+#[cfg(feature = "compute")]
+mod adnet;
+#[cfg(feature = "compute")]
+mod auto;
+#[cfg(feature = "compute")]
 pub mod clues;
+#[cfg(feature = "compute")]
+mod encoded;
 pub mod formulas;
+mod inputs;
+mod prediction;
+#[cfg(feature = "compute")]
+mod segmenter;
+mod settings;
+
+pub use inputs::{BlankScan, Example, labels_of, prepare};
+pub use prediction::{Layer, Prediction, Segmentation};
+#[cfg(feature = "compute")]
+pub use segmenter::Segmenter;
+pub use settings::{Beta, Method, Progress, Settings, Stage};

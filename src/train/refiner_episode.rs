@@ -11,7 +11,7 @@ use super::look::{Look, Scanner};
 use super::noise::{Bend, orientation, rotation, tabulate};
 use crate::network::{CROP, Encoder, Feature, Placement, Refiner};
 use crate::random::Random;
-use crate::segment::clues::{Crops, FEATURE_CROP, box_around, clues, likeness};
+use crate::segment::clues::{Crops, FEATURE_CROP, clues, likeness};
 use crate::volume::{Bounds, Field, Vector, indices, point};
 
 pub struct RefinerEpisode {
@@ -84,13 +84,13 @@ fn misaligned_places(body: &Body, target: usize, random: &mut Random) -> Option<
     let frame = orientation(random, tilt);
     let own = Bounds::of(region.points.iter().map(|&at| frame.transpose() * at)).padded(Vec3A::ONE);
     // In these units the structure spans about -1 to 1.
-    let unit = box_around(own).size() / 3.0;
+    let unit = own.with_surroundings().size() / 3.0;
     let shape = Bend::random(random, 0.09, 0.03);
     let in_scan = |at: Vec3A| frame * (own.centre() + shape.apply(at) * unit);
 
     // A thin structure that is as far off as a solid one would not overlap itself at all.
     let solidity = (region.voxels as f32 / own.size().element_product() / 0.35).clamp(0.3, 1.0).sqrt();
-    let severity = random.uniform(0.15, 1.0) * solidity;
+    let severity = random.uniform(0.25, 1.3) * solidity;
     let mut error = Bend::random(random, 0.11 * severity, 0.06 * severity + 0.015);
     for _ in 0..random.below(4) {
         let at = (frame.transpose() * *random.pick(&region.points) - own.centre()) / unit;
@@ -108,7 +108,7 @@ fn misaligned_places(body: &Body, target: usize, random: &mut Random) -> Option<
     if carried.is_empty() {
         return None;
     }
-    let crop = box_around(carried.padded(unit / 14.0));
+    let crop = carried.padded(unit / 14.0).with_surroundings();
     let half = crop.size() / 2.0 * random.scale(0.95, 1.15);
     let in_box = |at: Vec3A| (crop.centre() + at * half) / unit;
     Some([tabulate(CROP, |at| in_scan(in_box(at))), tabulate(CROP, |at| in_example(in_box(at)))])

@@ -38,6 +38,16 @@ impl Bounds {
         Self { min: self.min - margin, max: self.max + margin }
     }
 
+    pub fn union(&self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    /// The box in which to look for a structure with these bounds.
+    pub fn with_surroundings(&self) -> Self {
+        // A thin structure can be misplaced by more than its own width.
+        self.padded(0.17 * self.size() + 0.08 * self.size().element_sum() / 3.0)
+    }
+
     /// The first index and the shape of the voxels of `shape` that the box touches: the nearest ones if none.
     pub fn voxels_within(&self, shape: Shape) -> (Shape, Shape) {
         let clamp = |value: f32, axis: usize| (value.max(0.0) as usize).min(shape[axis] - 1);

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use glam::{DAffine3, DMat3, DVec3, Vec3A};
+use serde::{Deserialize, Serialize};
 
 use super::{Bounds, Field, Grid, Image, LabelMap, Shape, Volume, equalise, indices, point, with_voxels};
 
@@ -8,7 +9,7 @@ use super::{Bounds, Field, Grid, Image, LabelMap, Shape, Volume, equalise, indic
 const MOST_VOXELS: usize = 20_000_000;
 
 /// One label of a label map, as a soft mask cropped to its surroundings.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Structure {
     pub label: u16,
     pub mask: Image,

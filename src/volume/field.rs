@@ -1,6 +1,7 @@
 use std::ops::{Add, Index, IndexMut, Mul};
 
 use glam::Vec3A;
+use serde::{Deserialize, Serialize};
 
 use super::Bounds;
 
@@ -33,7 +34,7 @@ pub fn point([x, y, z]: Shape) -> Vec3A {
 }
 
 /// A 3D array with no place in space.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field<T> {
     pub shape: Shape,
     pub data: Vec<T>,
@@ -132,7 +133,12 @@ impl<T: Copy> Field<T> {
 
     /// The box around the centres of the voxels that pass a test.
     pub fn bounds_where(&self, test: impl Fn(T) -> bool) -> Bounds {
-        Bounds::of(self.entries().filter(|&(_, value)| test(value)).map(|(index, _)| point(index)))
+        let rows = indices([1, self.shape[1], self.shape[2]]).zip(self.data.chunks(self.shape[0]));
+        let ends = rows.filter_map(|([_, y, z], row)| {
+            let ends = [row.iter().position(|&value| test(value))?, row.iter().rposition(|&value| test(value))?];
+            Some(ends.map(|x| point([x, y, z])))
+        });
+        Bounds::of(ends.flatten())
     }
 }
 
@@ -145,6 +151,11 @@ impl<T: Blend> Field<T> {
         let near = mix(mix(*c[0], *c[1], t.x), mix(*c[2], *c[3], t.x), t.y);
         let far = mix(mix(*c[4], *c[5], t.x), mix(*c[6], *c[7], t.x), t.y);
         mix(near, far, t.z)
+    }
+
+    pub fn weighted_mean(&self, weights: &Field<f32>) -> T {
+        let sum = self.data.iter().zip(&weights.data).fold(T::default(), |sum, (&value, &weight)| sum + value * weight);
+        sum * weights.sum().max(1e-9).recip()
     }
 
     /// A 1-2-1 filter along each axis, `passes` times. Each pass adds a variance of half a voxel squared.

@@ -1,9 +1,10 @@
 use glam::{Affine3A, DAffine3, DMat3, DVec3, Vec3A};
+use serde::{Deserialize, Serialize};
 
 use super::{Bounds, Shape, indices, point};
 
 /// A lattice of voxels in the patient's space.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grid {
     pub shape: Shape,
     /// Takes a voxel index to its centre, in RAS millimetres.

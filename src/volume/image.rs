@@ -1,9 +1,12 @@
+use std::borrow::Cow;
+
 use glam::Vec3A;
+use serde::{Deserialize, Serialize};
 
 use super::{Blend, Field, Grid, Shape, point};
 
 /// Values that can be interpolated, with their place in space.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image<T = f32> {
     pub grid: Grid,
     pub values: Field<T>,
@@ -25,15 +28,20 @@ impl<T: Blend> Image<T> {
 
     /// The image on another grid. Detail too fine for that grid is averaged; the border repeats.
     pub fn resampled(&self, grid: &Grid) -> Self {
+        self.smoothed_for(grid).interpolated(grid)
+    }
+
+    /// The part of the image around a grid, without the detail that is too fine for it.
+    pub fn smoothed_for(&self, grid: &Grid) -> Cow<'_, Self> {
         let map = grid.map_to(&self.grid).matrix3;
         let stride = Vec3A::from([0, 1, 2].map(|axis| map.row(axis).length()));
         if stride.max_element() < 1.4 {
-            return self.interpolated(grid);
+            return Cow::Borrowed(self);
         }
         let (start, shape) = grid.bounds_in(&self.grid).padded(stride).voxels_within(self.grid.shape);
         // Interpolating blurs again, so average over a little less than a whole step.
         let coarse = [0, 1, 2].map(|axis| (shape[axis] as f32 / (stride[axis] * 0.75).max(1.0)).ceil() as usize);
-        self.cropped(start, shape).resized(coarse).interpolated(grid)
+        Cow::Owned(self.cropped(start, shape).resized(coarse))
     }
 
     /// The image's values at the voxel centres of another grid; the border repeats.

@@ -1,8 +1,11 @@
 use std::ops::{Add, AddAssign, Mul, Sub};
 
-/// The channels of one voxel. `N` is a multiple of 16, so the loops compile to SIMD.
+use fearless_simd::f32x8;
+use fearless_simd::prelude::*;
+
+/// The channels of one voxel. `N` is a multiple of 8, so the loops compile to SIMD.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(64))]
+#[repr(C, align(32))]
 pub struct Vector<const N: usize>(pub [f32; N]);
 
 impl<const N: usize> Default for Vector<N> {
@@ -25,9 +28,9 @@ impl<const N: usize> Vector<N> {
     #[inline(always)]
     pub fn sum(self) -> f32 {
         let mut lanes = [0.0; 4];
-        for chunk in self.0.as_chunks::<16>().0 {
+        for chunk in self.0.as_chunks::<8>().0 {
             for lane in 0..4 {
-                lanes[lane] += (chunk[lane] + chunk[lane + 8]) + (chunk[lane + 4] + chunk[lane + 12]);
+                lanes[lane] += chunk[lane] + chunk[lane + 4];
             }
         }
         (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
@@ -47,6 +50,14 @@ impl<const N: usize> Vector<N> {
     #[inline(always)]
     pub fn unit(self) -> Self {
         self * self.length().max(1e-12).recip()
+    }
+}
+
+// For the hottest loops, which the compiler does not vectorise well by itself.
+impl Vector<8> {
+    #[inline(always)]
+    pub fn lanes<S: Simd>(&self, simd: S) -> f32x8<S> {
+        f32x8::load_array_ref(simd, &self.0)
     }
 }
 

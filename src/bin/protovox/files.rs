@@ -45,6 +45,10 @@ pub fn compression_of(path: &Path) -> Option<Compression> {
     [(".nii", Compression::None), (".nii.gz", Compression::Gzip)].into_iter().find(|(end, _)| name.ends_with(end)).map(|(_, kind)| kind)
 }
 
+pub fn required_compression(path: &Path) -> Result<Compression> {
+    compression_of(path).ok_or("must end in .nii or .nii.gz.").about(path)
+}
+
 /// A volume's file name without `.nii` or `.nii.gz`.
 pub fn stem(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -89,6 +93,12 @@ pub fn check_outputs<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs:
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Like [`write`], with the compression that the name asks for.
+pub fn write_volume(path: &Path, contents: impl FnOnce(Compression, &mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let compression = required_compression(path)?;
+    write(path, |file| contents(compression, file))
 }
 
 /// Replaces a file only once all of it is written, so that a failure loses nothing.

@@ -1,6 +1,46 @@
+//! The command line. Only this folder knows paths.
+
+mod convert;
+mod evaluate;
 mod files;
+mod info;
+mod run;
+mod segment;
 mod train;
+
+use std::process::ExitCode;
+
 use clap::Parser;
+
+/// Segments 3D medical scans from one labelled example. For research and teaching, not diagnosis.
 #[derive(Parser)]
-enum Command { Train(train::Arguments) }
-fn main() -> anyhow::Result<()> { let Command::Train(a) = Command::parse(); train::run(a) }
+#[command(name = "protovox", version)]
+enum Command {
+    /// Find an example's structures in other scans
+    Segment(segment::Arguments),
+    /// Score a method on a folder with images/ and labels/
+    Evaluate(evaluate::Arguments),
+    /// Train a network, without labels
+    Train(train::Arguments),
+    /// Write a volume, or a scan and its labels, in another file
+    Convert(convert::Arguments),
+    /// Describe volumes
+    Info(info::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Segment(arguments) => segment::run(arguments),
+        Command::Evaluate(arguments) => evaluate::run(arguments),
+        Command::Train(arguments) => train::run(arguments),
+        Command::Convert(arguments) => convert::run(arguments),
+        Command::Info(arguments) => info::run(arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

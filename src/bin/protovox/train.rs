@@ -1,12 +1,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use protovox::network::{Compute, DeviceChoice, Model};
+use anyhow::{Result, ensure};
+use protovox::network::{DeviceChoice, Model};
+use protovox::segment::{Example, prepare};
 use protovox::train::{Checkpoint, Network, Plan, Report, Trainer, TrainingData};
-use protovox::volume::{Canonical, Image, Volume};
 
 use crate::files::{self, About};
+use crate::run::open_device;
 
 const STEPS_PER_REPORT: u64 = 100;
 
@@ -47,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     files::check_outputs([&arguments.output], scans.iter().chain(&arguments.outlined).chain(&arguments.from))?;
     let start = starting_point(&arguments, &checkpoint_path)?;
     let data = read_data(&scans, &arguments.outlined)?;
-    let compute = pollster::block_on(Compute::open(arguments.device)).context("cannot use the GPU")?;
+    let compute = open_device(arguments.device)?;
     eprintln!("Training on {}, from step {} of {}", compute.description, start.step, start.plan.steps);
 
     let save = |checkpoint: Checkpoint| {
@@ -88,15 +89,14 @@ fn starting_point(arguments: &Arguments, checkpoint: &Path) -> Result<Checkpoint
 }
 
 fn read_data(scans: &[PathBuf], outlined: &[PathBuf]) -> Result<TrainingData> {
-    let image = |volume: &Volume, path: &Path| -> Result<Image> { Canonical::new(&volume.grid).image(volume).ok_or("has no contrast").about(path) };
     let mut data = TrainingData::default();
     for path in scans {
-        data.scans.push(image(&files::read_volume(path, None)?, path)?);
+        data.scans.push(prepare(&files::read_volume(path, None)?).about(path)?);
     }
     for [path, labels] in outlined.as_chunks().0 {
         let volume = files::read_volume(path, None)?;
-        let structures = Canonical::new(&volume.grid).structures(&files::read_labels(labels, &volume, path, false)?);
-        data.outlined.push((image(&volume, path)?, structures));
+        let Example { image, structures } = Example::new(&volume, &files::read_labels(labels, &volume, path, false)?).about(path)?;
+        data.outlined.push((image, structures));
     }
     Ok(data)
 }

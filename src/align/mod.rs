@@ -1,0 +1,14 @@
+//! Aligns an example to a scan, to say where each structure should be.
+
+mod deform;
+mod descent;
+pub mod descriptor;
+mod discrete;
+mod local;
+mod shift;
+mod warp;
+mod whole;
+
+pub use local::{Sought, emphasis};
+pub use warp::Warp;
+pub use whole::{align, matching_axes};

@@ -1,0 +1,77 @@
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use protovox::formats::{write_nifti, write_nifti_as_float};
+use protovox::segment::{Example, labels_of, prepare};
+
+use crate::files::{self, About};
+use crate::run::{Options, Runner};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The scans to segment, or folders of them
+    #[arg(required = true, value_name = "SCAN")]
+    scans: Vec<PathBuf>,
+    /// A scan and its labels; repeat for more examples
+    #[arg(long, required = true, num_args = 2, value_names = ["IMAGE", "LABELS"])]
+    example: Vec<PathBuf>,
+    /// The mask, as .nii or .nii.gz, or a folder for NAME_mask.nii.gz
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The uncertainty from 0 to 1, as .nii or .nii.gz, or a folder for NAME_uncertainty.nii.gz
+    #[arg(long, value_name = "OUT")]
+    uncertainty: Option<PathBuf>,
+    /// Place labels that are on another grid than their image by their world coordinates
+    #[arg(long)]
+    resample_labels: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let scans = files::expand(&arguments.scans)?;
+    let masks = destinations(&arguments.output, &scans, "mask")?;
+    let doubts = arguments.uncertainty.as_ref().map_or(Ok(Vec::new()), |out| destinations(out, &scans, "uncertainty"))?;
+    files::check_outputs(masks.iter().chain(&doubts), scans.iter().chain(&arguments.example).chain(&arguments.options.model))?;
+
+    let read_example = |[image, labels]: &[PathBuf; 2]| {
+        let volume = files::read_volume(image, None)?;
+        Example::new(&volume, &files::read_labels(labels, &volume, image, arguments.resample_labels)?).about(image)
+    };
+    let examples = arguments.example.as_chunks().0.iter().map(read_example).collect::<Result<Vec<_>>>()?;
+    let (examples, mut runner): (Vec<_>, _) = (examples.iter().collect(), Runner::new(&arguments.options)?);
+
+    let mut segment = |number: usize| -> Result<()> {
+        let (path, clock) = (&scans[number], Instant::now());
+        let volume = files::read_volume(path, None)?;
+        let result = runner.predict(&examples, &prepare(&volume).about(path)?, &files::stem(path))?.paint(&volume.grid);
+        files::write_volume(&masks[number], |kind, file| write_nifti(&result.mask_volume(&volume), kind, file))?;
+        if let Some(path) = doubts.get(number) {
+            files::write_volume(path, |kind, file| write_nifti_as_float(&result.uncertainty_volume(&volume), kind, file))?;
+        }
+        eprintln!("{}: {:.1} s on {}", masks[number].display(), clock.elapsed().as_secs_f32(), runner.device);
+        let found = result.labels.counts();
+        for label in labels_of(&examples).into_iter().filter(|label| found.iter().all(|(other, _)| other != label)) {
+            eprintln!("  label {label} was not found");
+        }
+        Ok(())
+    };
+    if scans.len() == 1 {
+        return segment(0);
+    }
+    let failures = (0..scans.len()).filter_map(|number| segment(number).err()).inspect(|error| eprintln!("error: {error:#}")).count();
+    ensure!(failures == 0, "{failures} of {} scans failed; the others were written.", scans.len());
+    Ok(())
+}
+
+/// A file for each scan: `out` itself if it is a volume's name, or else files in that folder.
+fn destinations(out: &Path, scans: &[PathBuf], kind: &str) -> Result<Vec<PathBuf>> {
+    if files::compression_of(out).is_some() {
+        ensure!(scans.len() == 1, "{} is one file, but there are {} scans. Give a folder.", out.display(), scans.len());
+        return Ok(vec![out.into()]);
+    }
+    let folder = out.is_dir() || out.extension().is_none() || out.to_string_lossy().ends_with(std::path::is_separator);
+    ensure!(folder, "{} must end in .nii or .nii.gz, or in / for a new folder.", out.display());
+    Ok(scans.iter().map(|scan| out.join(format!("{}_{kind}.nii.gz", files::stem(scan)))).collect())
+}

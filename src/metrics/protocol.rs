@@ -1,0 +1,75 @@
+//! The paper's protocol: which subjects meet, and how their scores are averaged.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::Score;
+
+const FOLD: usize = 5;
+
+/// Consecutive folds of five subjects. A remainder too small for a trial joins the fold before it.
+pub fn folds(subjects: usize, shots: usize) -> Vec<Range<usize>> {
+    let count = (subjects / FOLD + usize::from(subjects % FOLD > shots)).max(1);
+    (0..count).map(|fold| fold * FOLD..if fold + 1 == count { subjects } else { (fold + 1) * FOLD }).collect()
+}
+
+/// Every ordered pair of a fold, as examples and a scan. Further examples are the subjects after the first.
+pub fn trials(subjects: usize, shots: usize) -> impl Iterator<Item = (Vec<usize>, usize)> {
+    let pairs = (0..subjects).flat_map(move |first| (0..subjects).filter(move |&scan| scan != first).map(move |scan| (first, scan)));
+    pairs.map(move |(first, scan)| ((first..subjects).chain(0..first).filter(|&other| other != scan).take(shots).collect(), scan))
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub examples: Vec<String>,
+    pub scan: String,
+    pub scores: Vec<Score>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ClassSummary {
+    pub label: u16,
+    pub dice: f64,
+    /// Over the pairs in which both masks exist.
+    pub hd95: Option<f64>,
+    pub pairs: usize,
+    /// The pairs in which one of the masks is empty. They count with Dice 0.
+    pub empty: usize,
+}
+
+/// Each class averaged over its pairs, then the classes averaged.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub mean_dice: f64,
+    pub mean_hd95: Option<f64>,
+    pub classes: Vec<ClassSummary>,
+    pub pairs: Vec<Outcome>,
+}
+
+impl Summary {
+    pub fn new(pairs: Vec<Outcome>) -> Self {
+        let mut by_label = BTreeMap::<u16, Vec<&Score>>::new();
+        pairs.iter().flat_map(|pair| &pair.scores).for_each(|score| by_label.entry(score.label).or_default().push(score));
+        let summarise = |(label, scores): (u16, Vec<&Score>)| ClassSummary {
+            label,
+            dice: mean(scores.iter().map(|score| score.dice)).unwrap_or_default(),
+            hd95: mean(scores.iter().filter_map(|score| score.hd95)),
+            pairs: scores.len(),
+            empty: scores.iter().filter(|score| score.hd95.is_none()).count(),
+        };
+        let classes: Vec<_> = by_label.into_iter().map(summarise).collect();
+        Self {
+            mean_dice: mean(classes.iter().map(|class| class.dice)).unwrap_or_default(),
+            mean_hd95: mean(classes.iter().filter_map(|class| class.hd95)),
+            classes,
+            pairs,
+        }
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
+}
