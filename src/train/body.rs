@@ -80,7 +80,7 @@ impl Body {
     /// A region that is large enough to segment. Larger ones are somewhat likelier.
     pub fn pick_region(&self, random: &mut Random) -> Option<usize> {
         let large = self.regions.iter().enumerate().filter(|(_, region)| region.voxels >= SMALLEST_TARGET);
-        let draws = large.map(|(id, region)| (id, random.uniform(1e-9, 1.0).ln() / (region.voxels as f32).sqrt()));
+        let draws = large.map(|(id, region)| (id, random.uniform(1e-9, 1.0).ln() / (region.voxels as f32).powf(0.7)));
         draws.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)
     }
 }

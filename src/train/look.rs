@@ -5,7 +5,7 @@ use glam::Vec3A;
 use super::body::{Body, Origin};
 use super::noise::{Textures, smooth};
 use crate::random::Random;
-use crate::volume::{Bounds, Field, Shape, indices, point};
+use crate::volume::{Bounds, Field, Shape, indices, mirrored, point};
 
 const KNOTS: usize = 7;
 
@@ -26,6 +26,8 @@ pub struct Look<'a> {
     textures: &'a Textures,
     /// The intensity for each of evenly spaced intensities of the tissue.
     curve: [f32; KNOTS],
+    /// The mirroring of the tissue under the regions.
+    pub mirrored_tissue: [bool; 3],
     /// `None` lets the tissue show.
     pub paints: Vec<Option<Paint>>,
 }
@@ -46,7 +48,7 @@ impl<'a> Look<'a> {
             2 => std::array::from_fn(|knot| if knot == 0 { 0.02 } else { *random.pick(&palette) + 0.08 * random.normal() }),
             _ => std::array::from_fn(|knot| from + (to - from) * knot as f32 / (KNOTS - 1) as f32),
         };
-        let mut look = Self { body, textures, curve, paints: vec![None; body.regions.len()] };
+        let mut look = Self { body, textures, curve, mirrored_tissue: [false; 3], paints: vec![None; body.regions.len()] };
         for (id, region) in body.regions.iter().enumerate().skip(1).filter(|_| repaint) {
             let level = *random.pick(&palette) + 0.05 * random.normal();
             let twin = region.partner.filter(|&partner| region.seamless && partner < id);
@@ -76,7 +78,8 @@ impl<'a> Look<'a> {
             if !kept && random.chance(0.07) {
                 paint = self.paint(random.uniform(0.0, 1.0), random);
             }
-            paint.level += variation * random.normal();
+            // Disease or a contrast agent can change any organ.
+            paint.level += if random.chance(0.06) { 0.2 } else { variation } * random.normal();
             for layer in [&mut paint.mottle, &mut paint.inclusions] {
                 *layer = (layer.0, layer.1 * random.scale(0.7, 1.4), [0; 3].map(|_| random.below(128)));
             }
@@ -95,7 +98,7 @@ impl<'a> Look<'a> {
             let index = [start[0] + index[0], start[1] + index[1], start[2] + index[2]];
             let (at, id) = (map.offset(index), usize::from(map[index]));
             let intensity = match &self.paints[id] {
-                None => self.tone(tissue.data[at]),
+                None => self.tone(tissue[mirrored(index, tissue.shape, self.mirrored_tissue)]),
                 Some(Paint { level, detail: gain, mottle, inclusions }) => {
                     level
                         + gain * detail.data[at]

@@ -37,9 +37,13 @@ impl RefinerEpisode {
 
         let look = Look::random(body, &cohort.textures, random);
         let [mut scan_look, example_look] = [(); 2].map(|()| look.of_a_patient(Some(target), random));
+        if body.origin == Origin::Synthetic && random.chance(0.5) {
+            // Real patients agree in their organs, not in what lies between them.
+            scan_look.mirrored_tissue = [true, random.chance(0.5), random.chance(0.5)];
+        }
         let mut sets = labelled_regions(body, target, random);
         let [example, prior, others] = example_look.render(&example_places, &sets);
-        if body.origin == Origin::Synthetic && !body.regions[target].seamless && random.chance(0.04) {
+        if body.origin == Origin::Synthetic && !body.regions[target].seamless && random.chance(0.025) {
             (scan_look.paints[target], sets[target]) = (None, [0.0; 2]);
         }
         let [scan, truth, _] = scan_look.render(&scan_places, &sets);
@@ -92,12 +96,12 @@ fn misaligned_places(body: &Body, target: usize, random: &mut Random) -> Option<
     let solidity = (region.voxels as f32 / own.size().element_product() / 0.35).clamp(0.3, 1.0).sqrt();
     let severity = random.uniform(0.25, 1.3) * solidity;
     let mut error = Bend::random(random, 0.11 * severity, 0.06 * severity + 0.015);
-    for _ in 0..random.below(4) {
+    for _ in 0..random.below(5) {
         let at = (frame.transpose() * *random.pick(&region.points) - own.centre()) / unit;
-        let push = (at.normalize_or_zero() * random.uniform(-0.6, 0.6) + 0.12 * random.normal_vector()) * severity.sqrt();
+        let push = (at.normalize_or_zero() * random.uniform(-0.7, 0.8) + 0.15 * random.normal_vector()) * severity.sqrt();
         error.push(at * 1.3, random.uniform(0.3, 0.6), push * solidity);
     }
-    let stretch = ((0.09 * random.normal_vector() + 0.1 * random.normal()) * severity).exp();
+    let stretch = ((0.09 * random.normal_vector() + 0.13 * random.normal()) * severity).exp();
     let (pose, shift) = (rotation(random, 0.1 * severity) * Mat3A::from_diagonal(stretch.into()), random.normal_vector() * 0.13 * severity);
     let in_example = |at: Vec3A| in_scan(error.apply(pose * at + shift));
 

@@ -14,9 +14,11 @@ const REFINER_BATCH: u64 = 2;
 const MOMENTUM: f32 = 0.93;
 const WEIGHT_DECAY: f64 = 0.03;
 const WARM_UP_STEPS: f64 = 40.0;
-/// The threshold and the position weight follow plain gradient descent, at the paper's rate with its
-/// momentum folded in. The loss T / 20 would drive T down without end under a normalised update.
-const SCALAR_RATE: f32 = 0.01;
+/// The threshold and the position weight follow plain gradient descent, as in the paper: under a
+/// normalised update, the loss T / 20 would drive T down at the same pace whatever it cost. This is
+/// the sum of the paper's rates, momentum included, which a run of any length spreads over its steps.
+const SCALAR_TRAVEL: f32 = 200.0;
+const MOST_SCALAR_RATE: f32 = 0.05;
 
 pub struct Report {
     pub loss: f32,
@@ -95,8 +97,9 @@ impl Trainer {
         let threshold = tracked(&self.threshold);
         let (loss, dice) = episode.loss(&encoder, threshold.clone());
         let gradients = loss.backward();
+        let rate = (SCALAR_TRAVEL / self.plan.steps as f32).min(MOST_SCALAR_RATE);
         for (value, used) in [(&mut self.threshold, &threshold), (&mut self.encoder.position_weight, &encoder.position_weight)] {
-            *value = value.clone() - used.grad(&gradients).expect("the loss uses both").mul_scalar(SCALAR_RATE);
+            *value = value.clone() - used.grad(&gradients).expect("the loss uses both").mul_scalar(rate);
         }
         let layers = encoder.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
         (layers.collect(), Report { loss: loss.into_scalar(), dice })

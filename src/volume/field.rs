@@ -33,6 +33,12 @@ pub fn point([x, y, z]: Shape) -> Vec3A {
     Vec3A::new(x as i32 as f32, y as i32 as f32, z as i32 as f32)
 }
 
+/// An index counted from the far end of each marked axis.
+#[inline(always)]
+pub fn mirrored(index: Shape, shape: Shape, axes: [bool; 3]) -> Shape {
+    std::array::from_fn(|axis| if axes[axis] { shape[axis] - 1 - index[axis] } else { index[axis] })
+}
+
 /// A 3D array with no place in space.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field<T> {
@@ -126,9 +132,7 @@ impl<T: Copy> Field<T> {
 
     /// The voxels in reverse order along each marked axis.
     pub fn flipped(&self, axes: [bool; 3]) -> Self {
-        Self::from_fn(self.shape, |index| {
-            self[[0, 1, 2].map(|axis| if axes[axis] { self.shape[axis] - 1 - index[axis] } else { index[axis] })]
-        })
+        Self::from_fn(self.shape, |index| self[mirrored(index, self.shape, axes)])
     }
 
     /// The box around the centres of the voxels that pass a test.

@@ -5,9 +5,9 @@ const SAMPLES: usize = 200_000;
 
 /// Maps intensities to 0..1, whatever their unit. Returns `false` if the values are all alike.
 ///
-/// The top and bottom 0.5% are cut. Between them the curve's slope is the square root of the
-/// histogram, halfway between a linear window and full equalisation: soft tissue in raw CT gets
-/// room, and the empty range above a scanner's padding value gets none.
+/// The top and bottom 0.5% are cut. Between them the curve's slope is the fourth root of the
+/// histogram, a mild equalisation: soft tissue in raw CT gets more room than a linear window gives
+/// it, and the empty range above a scanner's padding value gets little.
 pub fn equalise(field: &mut Field<f32>) -> bool {
     // An odd stride does not fall into step with the rows.
     let stride = (field.data.len() / SAMPLES) | 1;
@@ -25,7 +25,7 @@ pub fn equalise(field: &mut Field<f32>) -> bool {
     }
     let mut curve = vec![0.0];
     for (bin, count) in histogram.blurred(2).data.into_iter().enumerate() {
-        curve.push(curve[bin] + (count + 1.0).sqrt());
+        curve.push(curve[bin] + (count + 1.0).sqrt().sqrt());
     }
     for value in &mut field.data {
         let at = if value.is_nan() { 0.0 } else { place(*value) };
