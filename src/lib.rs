@@ -11,7 +11,6 @@ pub mod segment;
 pub mod supervoxel;
 #[cfg(feature = "train")]
 pub mod train;
-pub mod tune;
 pub mod volume;
 #[cfg(target_family = "wasm")]
 mod web;

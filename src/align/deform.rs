@@ -9,12 +9,20 @@ use crate::volume::{Field, point};
 /// `shifts` after one more search, at 1 / `pool` of the resolution.
 ///
 /// The search is made both ways and the two are reconciled, so that no part of either volume is skipped over.
-pub fn searched(search: &Search, pool: usize, [fixed, moving]: [&Described; 2], weights: &Field<f32>, shifts: &Field<Vec3A>) -> Field<Vec3A> {
+pub fn searched(
+    search: &Search,
+    pool: usize,
+    [fixed, moving]: [&Described; 2],
+    weights: &Field<f32>,
+    shifts: &Field<Vec3A>,
+) -> Field<Vec3A> {
     let (fixed, moved) = (fixed.pooled(pool), moving.shifted(shifts).pooled(pool));
     let weights = weights.resized(fixed.coverage.shape).zip(&moved.coverage, |weight, inside| weight * inside);
     let one_way = |from: &Described, to: &Described| search.displacements(&from.descriptors, &weights, &to.descriptors);
     let reconciled = |own: &Field<Vec3A>, other: &Field<Vec3A>| {
-        Field::from_fn(own.shape, |index| (own[index] - other.sample(point(index) + own[index] / search.block as f32)) / 2.0)
+        Field::from_fn(own.shape, |index| {
+            (own[index] - other.sample(point(index) + own[index] / search.block as f32)) / 2.0
+        })
     };
     let (mut forward, mut backward) = (one_way(&fixed, &moved), one_way(&moved, &fixed));
     for _ in 0..4 {

@@ -20,11 +20,19 @@ pub struct Descent {
 
 impl Descent {
     /// Improves `shifts`, which take each voxel of `fixed` to its match in `moving`.
-    pub fn improve(&self, fixed: &Field<Descriptor>, weights: &Field<f32>, moving: &Field<Descriptor>, shifts: &Field<Vec3A>) -> Field<Vec3A> {
+    pub fn improve(
+        &self,
+        fixed: &Field<Descriptor>,
+        weights: &Field<f32>,
+        moving: &Field<Descriptor>,
+        shifts: &Field<Vec3A>,
+    ) -> Field<Vec3A> {
         let shape = fixed.shape.map(|side| side.div_ceil(self.spacing));
         let mut controls = Field::filled(shape, Vec3A::ZERO);
         let (mut mean, mut square) = (controls.clone(), controls.clone());
-        let moved = |controls: &Field<Vec3A>| controls.blurred(1).resized(fixed.shape).zip(shifts, |added, shift| added + shift);
+        let moved = |controls: &Field<Vec3A>| {
+            controls.blurred(1).resized(fixed.shape).zip(shifts, |added, shift| added + shift)
+        };
         for step in 1..=self.steps as i32 {
             let pull = match_gradient(fixed, weights, moving, &moved(&controls)).resized(shape).blurred(1);
             let strain = 2.0 * self.stiffness / self.spacing.pow(2) as f32;
@@ -42,7 +50,12 @@ impl Descent {
 }
 
 /// The gradient of each voxel's weighted squared difference with respect to its shift.
-fn match_gradient(fixed: &Field<Descriptor>, weights: &Field<f32>, moving: &Field<Descriptor>, shifts: &Field<Vec3A>) -> Field<Vec3A> {
+fn match_gradient(
+    fixed: &Field<Descriptor>,
+    weights: &Field<f32>,
+    moving: &Field<Descriptor>,
+    shifts: &Field<Vec3A>,
+) -> Field<Vec3A> {
     let ([nx, ny, _], level) = (fixed.shape, Level::new());
     let mut gradient = Field::filled(fixed.shape, Vec3A::ZERO);
     gradient.data.par_chunks_mut(nx * ny).enumerate().for_each(|(z, slice)| {

@@ -38,14 +38,16 @@ impl Described {
 
     /// Adds a mask, which is then aligned to the other volume's.
     pub fn guide_by(&mut self, mask: &Field<f32>) {
-        let weight = crate::tune::t("guide", 1.0);
-        self.descriptors.data.iter_mut().zip(&mask.data).for_each(|(descriptor, share)| descriptor.0[KNOWN] += weight * share);
+        self.descriptors.data.iter_mut().zip(&mask.data).for_each(|(descriptor, share)| descriptor.0[KNOWN] += share);
     }
 
     /// Each voxel taken from where its shift points.
     pub fn shifted(&self, shifts: &Field<Vec3A>) -> Self {
         let places = Field::from_fn(shifts.shape, |index| point(index) + shifts[index]);
-        Self { descriptors: places.map(|at| self.descriptors.sample(at)), coverage: places.map(|at| self.coverage.sample_or_zero(at)) }
+        Self {
+            descriptors: places.map(|at| self.descriptors.sample(at)),
+            coverage: places.map(|at| self.coverage.sample_or_zero(at)),
+        }
     }
 
     /// Pearson's correlation, over all channels together.
@@ -68,20 +70,23 @@ impl Described {
 
 /// Self-similarity (after MIND-SSC, Heinrich et al. 2013), which ignores contrast, and the intensity itself.
 fn describe(intensities: &Field<f32>) -> Field<Descriptor> {
-    let padded = Field::from_fn(intensities.shape.map(|side| side + 2), |index| intensities.nearest(point(index) - 1.0));
+    let padded =
+        Field::from_fn(intensities.shape.map(|side| side + 2), |index| intensities.nearest(point(index) - 1.0));
     let strides = [[1, 0, 0], [0, 1, 0], [0, 0, 1]].map(|step| padded.offset(step));
     let differences = Field::from_fn(intensities.shape, |index| {
         let (at, mut squares) = (padded.offset(index.map(|place| place + 1)), Descriptor::default());
         // The six neighbours form an octahedron, whose twelve edges run in six directions.
         for (pair, [a, b]) in [[0, 1], [1, 2], [2, 0]].into_iter().enumerate() {
-            let [[a0, a1], [b0, b1]] = [a, b].map(|axis| [padded.data[at - strides[axis]], padded.data[at + strides[axis]]]);
+            let [[a0, a1], [b0, b1]] =
+                [a, b].map(|axis| [padded.data[at - strides[axis]], padded.data[at + strides[axis]]]);
             squares.0[2 * pair] = (a0 - b0).powi(2) + (a1 - b1).powi(2);
             squares.0[2 * pair + 1] = (a0 - b1).powi(2) + (a1 - b0).powi(2);
         }
         squares
     })
     .blurred(1);
-    let typical = differences.data.iter().map(|squares| squares.sum()).sum::<f32>() / (SIMILARITIES * differences.data.len()) as f32;
+    let typical = differences.data.iter().map(|squares| squares.sum()).sum::<f32>()
+        / (SIMILARITIES * differences.data.len()) as f32;
     differences.zip(intensities, |squares, intensity| {
         let least = squares.0[..SIMILARITIES].iter().copied().fold(f32::MAX, f32::min);
         let scale = (squares.sum() / SIMILARITIES as f32 - least + 0.1 * typical + 1e-9).recip();

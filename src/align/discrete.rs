@@ -22,7 +22,12 @@ pub struct Search {
 
 impl Search {
     /// The displacement of each block of `fixed` into `moving`, in voxels. Sides are multiples of the block.
-    pub fn displacements(&self, fixed: &Field<Descriptor>, weights: &Field<f32>, moving: &Field<Descriptor>) -> Field<Vec3A> {
+    pub fn displacements(
+        &self,
+        fixed: &Field<Descriptor>,
+        weights: &Field<f32>,
+        moving: &Field<Descriptor>,
+    ) -> Field<Vec3A> {
         let mut costs = self.match_costs(fixed, weights, moving);
         for axis in 0..3 {
             self.agree_along(&mut costs, axis);
@@ -43,15 +48,24 @@ impl Search {
     }
 
     /// Each block's mean squared difference at each displacement.
-    fn match_costs(&self, fixed: &Field<Descriptor>, weights: &Field<f32>, moving: &Field<Descriptor>) -> Field<Vec<f32>> {
+    fn match_costs(
+        &self,
+        fixed: &Field<Descriptor>,
+        weights: &Field<f32>,
+        moving: &Field<Descriptor>,
+    ) -> Field<Vec<f32>> {
         let (shape, radius) = (fixed.shape.map(|side| side / self.block), self.radius);
-        let padded = Field::from_fn(moving.shape.map(|side| side + 2 * radius), |index| moving.nearest(point(index) - radius as f32));
+        let padded = Field::from_fn(moving.shape.map(|side| side + 2 * radius), |index| {
+            moving.nearest(point(index) - radius as f32)
+        });
         let steps: Vec<usize> = indices(self.window()).map(|step| padded.offset(step)).collect();
         let (level, share) = (Level::new(), (self.block.pow(3) as f32).recip());
         let costs = |node: Shape| {
-            let voxels = indices([self.block; 3]).map(|index| [0, 1, 2].map(|axis| node[axis] * self.block + index[axis]));
+            let voxels =
+                indices([self.block; 3]).map(|index| [0, 1, 2].map(|axis| node[axis] * self.block + index[axis]));
             let counted = voxels.filter(|&index| weights[index] > 0.0);
-            let voxels: Vec<_> = counted.map(|index| (fixed[index], weights[index] * share, padded.offset(index))).collect();
+            let voxels: Vec<_> =
+                counted.map(|index| (fixed[index], weights[index] * share, padded.offset(index))).collect();
             let mut costs = vec![0.0; steps.len()];
             dispatch!(level, simd => for (cost, step) in costs.iter_mut().zip(&steps) {
                 let mut sum = f32x8::splat(simd, 0.0);
@@ -77,7 +91,9 @@ impl Search {
             let mut own = vec![vec![Vector::<8>::default(); costs.data[0].len()]; length];
             for (lane, start) in starts.iter().enumerate() {
                 for (place, own) in own.iter_mut().enumerate() {
-                    own.iter_mut().zip(&costs.data[start + place * stride]).for_each(|(lanes, &cost)| lanes.0[lane] = cost);
+                    own.iter_mut()
+                        .zip(&costs.data[start + place * stride])
+                        .for_each(|(lanes, &cost)| lanes.0[lane] = cost);
                 }
             }
             dispatch!(level, simd => self.totals_along(simd, &own))
@@ -85,7 +101,10 @@ impl Search {
         let solved: Vec<_> = starts.par_chunks(8).map(solve).collect();
         for (line, start) in starts.iter().enumerate() {
             for (place, totals) in solved[line / 8].iter().enumerate() {
-                costs.data[start + place * stride].iter_mut().zip(totals).for_each(|(cost, lanes)| *cost = lanes.0[line % 8]);
+                costs.data[start + place * stride]
+                    .iter_mut()
+                    .zip(totals)
+                    .for_each(|(cost, lanes)| *cost = lanes.0[line % 8]);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Aligns one structure's surroundings again. Organs slide against each other, so the warp that
 //! suits the whole body can miss one of them altogether.
 
-use glam::Vec3A;
+use glam::{DVec3, Vec3A};
 
 use super::Warp;
 use super::deform::searched;
@@ -9,7 +9,6 @@ use super::descent::Descent;
 use super::descriptor::Described;
 use super::discrete::Search;
 use super::shift::Correlations;
-use crate::tune::t;
 use crate::volume::{Bounds, Field, Grid, Image, Shape, point};
 
 /// The side of the searched region, and of the structure's box at each size that is tried, in the same voxels.
@@ -24,16 +23,33 @@ pub struct Sought<'a> {
     pub scan: &'a Image,
     /// The alignment of the whole volumes.
     pub whole: &'a Warp,
+    /// The structure with its surroundings, in the voxel coordinates of the whole alignment.
+    own_box: Bounds,
+    /// Where the whole alignment carries it, in the same coordinates.
+    expected: Vec3A,
 }
 
-impl Sought<'_> {
+impl<'a> Sought<'a> {
+    pub fn new(example: &'a Image, mask: &'a Image, scan: &'a Image, whole: &'a Warp) -> Self {
+        let (map, peak) = (mask.grid.map_to(&whole.moving), mask.values.max());
+        let inside = mask.values.entries().filter(|&(_, share)| share > 0.5 * peak);
+        let half_voxel = (map.matrix3.abs() * Vec3A::ONE) / 2.0;
+        let own = Bounds::of(inside.map(|(index, _)| map.transform_point3a(point(index)))).padded(half_voxel);
+        let carried = Some(whole.carried_bounds(mask)).filter(|bounds| !bounds.is_empty()).unwrap_or(own);
+        Self { example, mask, scan, whole, own_box: own.with_surroundings(), expected: carried.centre() }
+    }
+
+    pub fn expected_place(&self) -> DVec3 {
+        self.whole.fixed.world(self.expected)
+    }
+
     /// Up to `count` distinct places near the expected one where the scan resembles the structure, best first.
     pub fn resembling_places(&self, count: usize) -> Vec<Warp> {
-        let own = self.own_box();
-        let carried = Some(self.whole.carried_bounds(self.mask)).filter(|bounds| !bounds.is_empty()).unwrap_or(own);
+        let own = self.own_box;
         let reach = own.size() * (REGION as f32 / SIZES[1] as f32 / 2.0);
-        let region = self.whole.fixed.spanning(Bounds::of([carried.centre()]).padded(reach), [REGION; 3]);
-        let describe = |image, grid: &Grid| Described::new(image, &grid.resized(grid.shape.map(|side| 2 * side))).pooled(2);
+        let region = self.whole.fixed.spanning(Bounds::of([self.expected]).padded(reach), [REGION; 3]);
+        let describe =
+            |image, grid: &Grid| Described::new(image, &grid.resized(grid.shape.map(|side| 2 * side))).pooled(2);
         let seen = describe(self.scan, &region);
 
         let mut found: Vec<(Bounds, f32)> = Vec::new();
@@ -41,9 +57,14 @@ impl Sought<'_> {
             let grid = self.whole.moving.spanning(own, [size; 3]);
             let weights = emphasis(&self.mask.resampled_or_zero(&grid).values, 1);
             let unmoved = (REGION - size) as f32 / 2.0;
-            let cost = |place: Vec3A| t("far", 0.08) * ((place - unmoved) / 7.0).length_squared() + if size == SIZES[1] { 0.0 } else { 0.02 };
-            let peaks = Correlations::new(&describe(self.example, &grid), &weights, &seen, [1; 3]).peaks(count, 2.5, cost);
-            found.extend(peaks.into_iter().map(|(place, score)| (Bounds::of([place - 0.5, place - 0.5 + size as f32]), score)));
+            let cost = |place: Vec3A| {
+                0.08 * ((place - unmoved) / 7.0).length_squared() + if size == SIZES[1] { 0.0 } else { 0.02 }
+            };
+            let peaks =
+                Correlations::new(&describe(self.example, &grid), &weights, &seen, [1; 3]).peaks(count, 2.5, cost);
+            found.extend(
+                peaks.into_iter().map(|(place, score)| (Bounds::of([place - 0.5, place - 0.5 + size as f32]), score)),
+            );
         }
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut kept: Vec<Bounds> = Vec::new();
@@ -57,37 +78,32 @@ impl Sought<'_> {
 
     /// The alignment that lays the structure on a mask drawn in the scan, and its surroundings on the scan's.
     pub fn laid_on(&self, drawn: &Image) -> Option<Warp> {
-        let (own, found) = (self.whole.moving.spanning(self.own_box(), FITTED), drawn.values.map(|share| f32::from(share > 0.5)));
+        let (own, found) =
+            (self.whole.moving.spanning(self.own_box, FITTED), drawn.values.map(|share| f32::from(share > 0.5)));
         if found.sum() < 1.0 {
             return None;
         }
         // What lies beyond the scan cannot have been drawn, so it does not count toward the centre or the size.
-        let in_view = self.scan.coverage(&self.whole.fixed.spanning(self.own_box(), FITTED));
+        let in_view = self.scan.coverage(&self.whole.fixed.spanning(self.own_box, FITTED));
         let mask = self.mask.resampled_or_zero(&own).values.zip(&in_view, |share, inside| share * (inside + 0.01));
         let ((centre, spread), (own_centre, own_spread)) = (moments(&found), moments(&mask));
-        let unit = (own.spacing() / self.whole.moving.spacing() * self.whole.fixed.spacing() / drawn.grid.spacing()).as_vec3a();
+        let unit = (own.spacing() / self.whole.moving.spacing() * self.whole.fixed.spacing() / drawn.grid.spacing())
+            .as_vec3a();
         let scale = (spread / own_spread / unit).clamp(Vec3A::splat(0.55), Vec3A::splat(1.8)) * unit;
-        let bounds = Bounds::of([Vec3A::splat(-0.5), point(FITTED) - 0.5].map(|corner| centre + (corner - own_centre) * scale));
+        let bounds =
+            Bounds::of([Vec3A::splat(-0.5), point(FITTED) - 0.5].map(|corner| centre + (corner - own_centre) * scale));
         Some(self.fitted(self.box_to_box(&drawn.grid, bounds), Some(drawn)))
-    }
-
-    /// The structure with a margin, in the voxel coordinates of the whole alignment.
-    fn own_box(&self) -> Bounds {
-        let map = self.mask.grid.map_to(&self.whole.moving);
-        let peak = self.mask.values.max();
-        let inside = self.mask.values.entries().filter(|&(_, share)| share > 0.5 * peak);
-        let half_voxel = (map.matrix3.abs() * Vec3A::ONE) / 2.0;
-        Bounds::of(inside.map(|(index, _)| map.transform_point3a(point(index)))).padded(half_voxel).with_surroundings()
     }
 
     /// The affine warp that takes a box of a grid in the scan to [`Self::own_box`].
     fn box_to_box(&self, grid: &Grid, bounds: Bounds) -> Warp {
         let widened = |bounds: Bounds| bounds.padded(0.1 * bounds.size());
-        Warp::affine(grid.spanning(widened(bounds), FITTED), self.whole.moving.spanning(widened(self.own_box()), FITTED))
+        Warp::affine(grid.spanning(widened(bounds), FITTED), self.whole.moving.spanning(widened(self.own_box), FITTED))
     }
 
     fn fitted(&self, mut warp: Warp, drawn: Option<&Image>) -> Warp {
-        let (mut fixed, mut moving) = (Described::new(self.scan, &warp.fixed), Described::new(self.example, &warp.moving));
+        let (mut fixed, mut moving) =
+            (Described::new(self.scan, &warp.fixed), Described::new(self.example, &warp.moving));
         let mask = self.mask.resampled_or_zero(&warp.moving).values;
         let mut near = mask.clone();
         if let Some(drawn) = drawn {
@@ -97,10 +113,11 @@ impl Sought<'_> {
             near = near.zip(&drawn, f32::max);
         }
         let weights = emphasis(&near, 6).zip(&fixed.coverage, |weight, inside| weight * inside);
-        let search = Search { block: 2, radius: 2, stiffness: t("ls", 0.5) };
-        warp.shifts = searched(&Search { block: 1, ..search }, 4.min(t("lp", 4.0) as usize), [&fixed, &moving], &weights, &warp.shifts);
-        warp.shifts = searched(&search, 2, [&fixed, &moving], &weights, &warp.shifts);
-        let descent = Descent { spacing: 3, steps: 12, rate: 0.35, stiffness: t("ld", 0.3) };
+        for (pool, block) in [(4, 1), (2, 2)] {
+            warp.shifts =
+                searched(&Search { block, radius: 2, stiffness: 0.5 }, pool, [&fixed, &moving], &weights, &warp.shifts);
+        }
+        let descent = Descent { spacing: 3, steps: 12, rate: 0.35, stiffness: 0.3 };
         warp.shifts = descent.improve(&fixed.descriptors, &weights, &moving.descriptors, &warp.shifts);
         warp
     }
@@ -114,6 +131,7 @@ pub fn emphasis(mask: &Field<f32>, blur: usize) -> Field<f32> {
 /// A mask's centre and its standard deviation along each axis.
 fn moments(mask: &Field<f32>) -> (Vec3A, Vec3A) {
     let centre = mask.centroid();
-    let squares: Vec3A = mask.entries().map(|(index, share)| (point(index) - centre) * (point(index) - centre) * share).sum();
+    let squares: Vec3A =
+        mask.entries().map(|(index, share)| (point(index) - centre) * (point(index) - centre) * share).sum();
     (centre, (squares / mask.sum().max(1e-6) + 0.1).map(f32::sqrt))
 }

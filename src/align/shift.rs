@@ -60,13 +60,17 @@ impl Correlations {
     pub fn peaks(&self, count: usize, apart: f32, cost: impl Fn(Vec3A) -> f32) -> Vec<(Vec3A, f32)> {
         let net = Field::from_fn(self.scores.shape, |index| self.scores[index] - cost(self.first + point(index)));
         let beside = |index: Shape, axis: Vec3A| [-axis, axis].map(|step| net.nearest(point(index) + step));
-        let is_peak = |&(index, score): &(Shape, f32)| Vec3A::AXES.iter().flat_map(|&axis| beside(index, axis)).all(|other| other <= score);
+        let is_peak = |&(index, score): &(Shape, f32)| {
+            Vec3A::AXES.iter().flat_map(|&axis| beside(index, axis)).all(|other| other <= score)
+        };
         let mut ranked: Vec<_> = net.entries().filter(is_peak).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut peaks: Vec<(Vec3A, f32)> = Vec::new();
         for (index, score) in ranked {
             // The top of the parabola through the peak and its neighbours.
-            let between = Vec3A::AXES.map(|axis| beside(index, axis)).map(|[before, after]| (after - before) / (2.0 * (2.0 * score - before - after)).max(1e-6));
+            let between = Vec3A::AXES
+                .map(|axis| beside(index, axis))
+                .map(|[before, after]| (after - before) / (2.0 * (2.0 * score - before - after)).max(1e-6));
             let place = self.first + point(index) + Vec3A::from(between);
             if peaks.len() < count && peaks.iter().all(|(better, _)| better.distance(place) > apart) {
                 peaks.push((place, score));

@@ -8,7 +8,6 @@ use super::descent::Descent;
 use super::descriptor::Described;
 use super::discrete::Search;
 use super::shift::Correlations;
-use crate::tune::t;
 use crate::volume::{Field, Grid, Image, Structure, indices, point};
 
 const VOXELS: f64 = 110_000.0;
@@ -20,7 +19,8 @@ const STARTS: usize = 2;
 pub fn matching_axes(scan: &Grid, example: &Grid) -> DMat3 {
     let [own, other] = [scan, example].map(|grid| grid.directions().x_axis.cross(grid.directions().y_axis).normalize());
     let cosine = own.dot(other);
-    let turn = if cosine.abs() > 0.75 { DQuat::from_rotation_arc(own, other * cosine.signum()) } else { DQuat::IDENTITY };
+    let turn =
+        if cosine.abs() > 0.75 { DQuat::from_rotation_arc(own, other * cosine.signum()) } else { DQuat::IDENTITY };
     DMat3::from_quat(turn) * scan.directions()
 }
 
@@ -35,10 +35,12 @@ pub fn align(example: &Image, structures: &[Structure], scan: &Image) -> Warp {
 
     let mut warp = Warp::affine(fixed, stretch(best, 4).0);
     let moving = Described::new(example, &warp.moving);
-    for (pool, search) in [(2, Search { block: 2, radius: 5, stiffness: 0.25 }), (1, Search { block: 4, radius: 2, stiffness: 0.25 })] {
+    for (pool, search) in
+        [(2, Search { block: 2, radius: 5, stiffness: 0.25 }), (1, Search { block: 4, radius: 2, stiffness: 0.25 })]
+    {
         warp.shifts = searched(&search, pool, [&seen, &moving], &seen.coverage, &warp.shifts);
     }
-    let descent = Descent { spacing: 2, steps: t("steps", 16.0) as usize, rate: 0.35, stiffness: 0.2 };
+    let descent = Descent { spacing: 2, steps: 16, rate: 0.35, stiffness: 0.2 };
     warp.shifts = descent.improve(&seen.descriptors, &seen.coverage, &moving.descriptors, &warp.shifts);
     warp
 }
@@ -60,7 +62,8 @@ fn working_grid(scan: Grid, example: &Grid) -> Grid {
 fn starting_grids(example: &Image, structures: &[Structure], fixed: &Grid, seen: &Described) -> Vec<Grid> {
     const POOL: usize = 4;
     let (seen, planned) = (seen.pooled(POOL), matching_axes(fixed, &example.grid));
-    let axes = if planned.abs_diff_eq(fixed.directions(), 0.15) { vec![planned] } else { vec![planned, fixed.directions()] };
+    let axes =
+        if planned.abs_diff_eq(fixed.directions(), 0.15) { vec![planned] } else { vec![planned, fixed.directions()] };
     let best_shifts = |axes: DMat3| {
         let whole = example.grid.covered_by(axes, fixed.spacing(), [POOL; 3]);
         let template = Described::new(example, &whole).pooled(POOL);
@@ -84,7 +87,7 @@ fn stretched(example: &Image, structures: &[Structure], moving: Grid, scan: &Des
     let shifts = search.displacements(&sought.descriptors, &weights, &scan.descriptors).resized(coarse.shape);
     let found = scan.shifted(&shifts);
     let weights = weights.zip(&found.coverage, |weight, inside| weight * inside + 1e-6);
-    let score = sought.correlation(&found, &weights) * weights.sum().powf(t("cov", 0.3));
+    let score = sought.correlation(&found, &weights) * weights.sum().powf(0.3);
     let to_scan = Warp { fixed: coarse, moving: coarse, shifts }.fitted_affine(&weights);
     // A fit that mirrors or flattens the example has gone wrong.
     let sound = (0.2..5.0).contains(&to_scan.matrix3.determinant());

@@ -38,7 +38,8 @@ pub fn synthetic_subject(seed: u64, shape: Shape) -> (Volume, LabelMap) {
         top.map_or((0.0, 0), |&(_, _, intensity, label)| (intensity, label))
     });
     let sharp = tissue.map(|(intensity, _)| intensity);
-    let voxels = sharp.zip(&sharp.blurred(1), |sharp, soft| (gain * (sharp + soft) / 2.0 + 18.0 * random.normal()).abs() as i16);
+    let voxels =
+        sharp.zip(&sharp.blurred(1), |sharp, soft| (gain * (sharp + soft) / 2.0 + 18.0 * random.normal()).abs() as i16);
     let grid = Grid::centred(DVec3::ZERO, DMat3::IDENTITY, EXTENT / point(shape).as_dvec3(), shape);
     (Volume::new(grid, Voxels::I16(voxels.data)), LabelMap { grid, values: tissue.map(|(_, label)| label) })
 }

@@ -26,7 +26,9 @@ impl Display {
             let direction = grid.directions().col(axis) * if reversed { -1.0 } else { 1.0 };
             let mut worlds: Vec<usize> = (0..3).filter(|&world| direction[world].abs() > 0.35).collect();
             worlds.sort_by(|&a, &b| direction[b].abs().total_cmp(&direction[a].abs()));
-            let letter = |world: usize, sign: f64| [['L', 'R'], ['P', 'A'], ['I', 'S']][world][usize::from(sign * direction[world] > 0.0)];
+            let letter = |world: usize, sign: f64| {
+                [['L', 'R'], ['P', 'A'], ['I', 'S']][world][usize::from(sign * direction[world] > 0.0)]
+            };
             [-1.0, 1.0].map(|sign| worlds.iter().map(|&world| letter(world, sign)).collect())
         });
         let (shape, spacing) = (axes.map(|(axis, _)| grid.shape[axis]), axes.map(|(axis, _)| grid.spacing()[axis]));

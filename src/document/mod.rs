@@ -128,8 +128,11 @@ impl Document {
     }
 
     pub fn job(&self) -> Result<Job, DocumentError> {
-        let (Some((volume, image)), Some(labels), Some((_, scan))) = (&self.example, self.fitting_labels(), &self.scan) else {
-            return Err(DocumentError(self.overview.mismatch.clone().unwrap_or("Open an example, its labels and a scan first.".into())));
+        let (Some((volume, image)), Some(labels), Some((_, scan))) = (&self.example, self.fitting_labels(), &self.scan)
+        else {
+            return Err(DocumentError(
+                self.overview.mismatch.clone().unwrap_or("Open an example, its labels and a scan first.".into()),
+            ));
         };
         let example = Example { image: image.clone(), structures: Canonical::new(&volume.grid).structures(labels) };
         Ok(Job { example, scan: scan.clone() })
@@ -138,7 +141,8 @@ impl Document {
     /// Paints the prediction for the job that was made at `revision`.
     pub fn finish(&mut self, prediction: &Prediction, revision: u32) -> Result<(), DocumentError> {
         let current = self.scan.as_ref().filter(|_| revision == self.overview.revision);
-        let (volume, _) = current.ok_or(DocumentError("The files changed during the run. Press Segment again.".into()))?;
+        let (volume, _) =
+            current.ok_or(DocumentError("The files changed during the run. Press Segment again.".into()))?;
         self.result = None;
         self.overview.result = Some(MaskOverview::new(&self.result.insert(prediction.paint(&volume.grid)).labels));
         Ok(())
@@ -147,8 +151,12 @@ impl Document {
     pub fn layers(&self, subject: Subject) -> Option<Layers<'_>> {
         let result = self.result.as_ref();
         Some(match subject {
-            Subject::Example => Layers { volume: &self.example.as_ref()?.0, labels: self.fitting_labels(), result: None },
-            Subject::Scan => Layers { volume: &self.scan.as_ref()?.0, labels: result.map(|result| &result.labels), result },
+            Subject::Example => {
+                Layers { volume: &self.example.as_ref()?.0, labels: self.fitting_labels(), result: None }
+            }
+            Subject::Scan => {
+                Layers { volume: &self.scan.as_ref()?.0, labels: result.map(|result| &result.labels), result }
+            }
         })
     }
 

@@ -17,7 +17,8 @@ pub struct ImageOverview {
 impl ImageOverview {
     pub fn new(name: &str, volume: &Volume) -> Self {
         let offsets = (0..volume.voxels.len()).step_by((volume.voxels.len() / 100_000) | 1);
-        let mut sample: Vec<f64> = offsets.map(|offset| volume.value(offset)).filter(|value| value.is_finite()).collect();
+        let mut sample: Vec<f64> =
+            offsets.map(|offset| volume.value(offset)).filter(|value| value.is_finite()).collect();
         sample.sort_unstable_by(f64::total_cmp);
         let cut = sample.len() / 200;
         let inner = sample.get(cut).zip(sample.iter().nth_back(cut)).filter(|(low, high)| low < high);
@@ -54,7 +55,8 @@ impl MaskOverview {
                     let most = counts[axis].iter().copied().max().unwrap_or(1) as f32;
                     shown.iter_mut().zip(&counts[axis]).for_each(|(sum, &count)| *sum += (count as f32 / most).sqrt());
                 }
-                let best = (0..shown.len()).filter(|&place| shown[place] > 0.0).max_by(|&a, &b| shown[a].total_cmp(&shown[b]));
+                let best =
+                    (0..shown.len()).filter(|&place| shown[place] > 0.0).max_by(|&a, &b| shown[a].total_cmp(&shown[b]));
                 best.unwrap_or(shown.len() / 2)
             })
         };

@@ -124,7 +124,8 @@ impl Header {
         };
         let [qform_code, sform_code] = fields.integers(layout.form_codes, 4).map(|code| code as i16);
         let space_unit = fields.bytes[layout.units + if fields.wide && big_endian { 3 } else { 0 }] & 7;
-        let (pixdim, qform, sform) = (fields.reals(layout.pixdim), fields.reals(layout.qform), fields.reals(layout.sform));
+        let (pixdim, qform, sform) =
+            (fields.reals(layout.pixdim), fields.reals(layout.qform), fields.reals(layout.sform));
         Ok(Self {
             shape: [0, 1, 2].map(side),
             frames: (3..7).map(side).fold(1, u64::saturating_mul),

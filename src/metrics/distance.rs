@@ -10,14 +10,17 @@ pub fn squared_distances(mask: &Field<bool>, spacing: Vec3A) -> Field<f32> {
     // Each parabola's place, its height there, and where it becomes the lowest.
     let mut envelope: Vec<[f64; 3]> = Vec::new();
     for axis in 0..3 {
-        let (length, stride, step) = (mask.shape[axis], mask.shape[..axis].iter().product::<usize>(), f64::from(spacing[axis]));
+        let (length, stride, step) =
+            (mask.shape[axis], mask.shape[..axis].iter().product::<usize>(), f64::from(spacing[axis]));
         let mut face = mask.shape;
         face[axis] = 1;
         for start in indices(face).map(|index| mask.offset(index)) {
             envelope.clear();
             for i in (0..length).filter(|i| squares.data[start + i * stride].is_finite()) {
                 let (place, height) = (i as f64 * step, f64::from(squares.data[start + i * stride]));
-                let crossing = |&[other, its_height, _]: &[f64; 3]| (height - its_height) / (2.0 * (place - other)) + (place + other) / 2.0;
+                let crossing = |&[other, its_height, _]: &[f64; 3]| {
+                    (height - its_height) / (2.0 * (place - other)) + (place + other) / 2.0
+                };
                 while envelope.pop_if(|last| crossing(last) <= last[2]).is_some() {}
                 envelope.push([place, height, envelope.last().map_or(f64::MIN, crossing)]);
             }

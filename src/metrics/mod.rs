@@ -34,7 +34,9 @@ pub fn score(predicted: &LabelMap, truth: &LabelMap, label: u16) -> Option<Score
 
 /// 200 |A and B| / (|A| + |B|).
 pub fn dice(a: &[bool], b: &[bool]) -> f64 {
-    let add = |(shared, total): (usize, usize), (&a, &b): (&bool, &bool)| (shared + usize::from(a && b), total + usize::from(a) + usize::from(b));
+    let add = |(shared, total): (usize, usize), (&a, &b): (&bool, &bool)| {
+        (shared + usize::from(a && b), total + usize::from(a) + usize::from(b))
+    };
     let (shared, total) = a.iter().zip(b).fold((0, 0), add);
     200.0 * shared as f64 / total as f64
 }
@@ -44,7 +46,13 @@ pub fn hd95(a: &Field<bool>, b: &Field<bool>, spacing: Vec3A) -> Option<f64> {
     let [a, b] = [a, b].map(surface);
     let directed = |from: &Field<bool>, to: &Field<bool>| {
         let squares = squared_distances(to, spacing);
-        let mut found: Vec<f64> = from.data.iter().zip(squares.data).filter(|&(&on, _)| on).map(|(_, square)| f64::from(square).sqrt()).collect();
+        let mut found: Vec<f64> = from
+            .data
+            .iter()
+            .zip(squares.data)
+            .filter(|&(&on, _)| on)
+            .map(|(_, square)| f64::from(square).sqrt())
+            .collect();
         found.sort_unstable_by(f64::total_cmp);
         let rank = 0.95 * found.len().checked_sub(1)? as f64;
         let [low, high] = [rank.floor(), rank.ceil()].map(|rank| found[rank as usize]);

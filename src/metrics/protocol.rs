@@ -17,8 +17,11 @@ pub fn folds(subjects: usize, shots: usize) -> Vec<Range<usize>> {
 
 /// Every ordered pair of a fold, as examples and a scan. Further examples are the subjects after the first.
 pub fn trials(subjects: usize, shots: usize) -> impl Iterator<Item = (Vec<usize>, usize)> {
-    let pairs = (0..subjects).flat_map(move |first| (0..subjects).filter(move |&scan| scan != first).map(move |scan| (first, scan)));
-    pairs.map(move |(first, scan)| ((first..subjects).chain(0..first).filter(|&other| other != scan).take(shots).collect(), scan))
+    let pairs = (0..subjects)
+        .flat_map(move |first| (0..subjects).filter(move |&scan| scan != first).map(move |scan| (first, scan)));
+    pairs.map(move |(first, scan)| {
+        ((first..subjects).chain(0..first).filter(|&other| other != scan).take(shots).collect(), scan)
+    })
 }
 
 #[derive(Debug, Serialize)]
@@ -51,7 +54,10 @@ pub struct Summary {
 impl Summary {
     pub fn new(pairs: Vec<Outcome>) -> Self {
         let mut by_label = BTreeMap::<u16, Vec<&Score>>::new();
-        pairs.iter().flat_map(|pair| &pair.scores).for_each(|score| by_label.entry(score.label).or_default().push(score));
+        pairs
+            .iter()
+            .flat_map(|pair| &pair.scores)
+            .for_each(|score| by_label.entry(score.label).or_default().push(score));
         let summarise = |(label, scores): (u16, Vec<&Score>)| ClassSummary {
             label,
             dice: mean(scores.iter().map(|score| score.dice)).unwrap_or_default(),

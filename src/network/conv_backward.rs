@@ -7,8 +7,8 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::ops::FloatTensorOps;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Cube, TensorMetadata};
-use burn::tensor::ops::PadMode;
 use burn::tensor::Slice;
+use burn::tensor::ops::PadMode;
 
 use super::conv::{Convolution, Kernel};
 use crate::volume::indices;
@@ -25,7 +25,8 @@ impl LayerGradient for Cube {
         let padded = Self::float_pad(input, &padding, PadMode::Constant(0.0));
         let gradient = Self::float_reshape(gradient, [nx * ny * nz, outputs].into());
         let tap = |[x, y, z]: [usize; 3]| {
-            let moved = Self::float_slice(padded.clone(), &[z..z + nz, y..y + ny, x..x + nx, 0..inputs].map(Slice::from));
+            let moved =
+                Self::float_slice(padded.clone(), &[z..z + nz, y..y + ny, x..x + nx, 0..inputs].map(Slice::from));
             let moved = Self::float_reshape(moved, [nx * ny * nz, inputs].into());
             Self::float_matmul(Self::float_transpose(moved), gradient.clone())
         };
@@ -69,7 +70,10 @@ impl<B: LayerGradient, C: CheckpointStrategy> Convolution for Autodiff<B, C> {
     fn convolve(input: FloatTensor<Self>, layer: FloatTensor<Self>, kernel: Kernel, relu: bool) -> FloatTensor<Self> {
         let ((input, input_node), (layer, layer_node)) = (input.into_parts(), layer.into_parts());
         let output = B::convolve(input.clone(), layer.clone(), kernel, relu);
-        match Backward::<B, 2>::prepare::<C>(ConvolveBackward(kernel), [input_node, layer_node]).compute_bound().stateful() {
+        match Backward::<B, 2>::prepare::<C>(ConvolveBackward(kernel), [input_node, layer_node])
+            .compute_bound()
+            .stateful()
+        {
             OpsKind::Tracked(step) => step.finish((input, layer, relu.then(|| output.clone())), output),
             OpsKind::UnTracked(step) => step.finish(output),
         }

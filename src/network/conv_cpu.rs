@@ -119,7 +119,12 @@ fn load<S: Simd, const VECTORS: usize>(simd: S, values: &[f32]) -> [S::f32s; VEC
 }
 
 #[inline(always)]
-fn add_scaled<S: Simd, const VECTORS: usize>(simd: S, sums: &mut [S::f32s; VECTORS], by: f32, add: &[S::f32s; VECTORS]) {
+fn add_scaled<S: Simd, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [S::f32s; VECTORS],
+    by: f32,
+    add: &[S::f32s; VECTORS],
+) {
     let by = S::f32s::splat(simd, by);
     for vector in 0..VECTORS {
         sums[vector] = add[vector].mul_add(by, sums[vector]);
@@ -181,7 +186,8 @@ impl Tiled for Backward<'_> {
     fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(&mut self, simd: S, row: usize, column: usize) {
         let mut sums = [[S::f32s::splat(simd, 0.0); VECTORS]; ROWS];
         for (start, gradient) in self.starts.iter().zip(self.gradient.chunks_exact(self.outputs)) {
-            let (inputs, gradient) = (&self.input[start + row..][..ROWS], load::<S, VECTORS>(simd, &gradient[column..]));
+            let (inputs, gradient) =
+                (&self.input[start + row..][..ROWS], load::<S, VECTORS>(simd, &gradient[column..]));
             for i in 0..ROWS {
                 add_scaled(simd, &mut sums[i], inputs[i], &gradient);
             }

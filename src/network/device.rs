@@ -57,7 +57,8 @@ impl Compute {
     }
 
     async fn gpu(allow_software: bool) -> Result<Self, DeviceError> {
-        let (device, setup) = Device::wgpu_options().init_with_setup_async().await.map_err(|_| DeviceError::NoAdapter)?;
+        let (device, setup) =
+            Device::wgpu_options().init_with_setup_async().await.map_err(|_| DeviceError::NoAdapter)?;
         let adapter = setup.adapter.get_info();
         let software = adapter.device_type == DeviceType::Cpu;
         if software && !allow_software {

@@ -39,7 +39,8 @@ impl Tensors {
     }
 
     pub fn take(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>, ModelError> {
-        let sound = |(found, values): &(Vec<usize>, Vec<f32>)| found == shape && values.iter().all(|value| value.is_finite());
+        let sound =
+            |(found, values): &(Vec<usize>, Vec<f32>)| found == shape && values.iter().all(|value| value.is_finite());
         self.0.remove(name).filter(sound).map(|(_, values)| values).ok_or_else(|| ModelError::Damaged(name.into()))
     }
 
@@ -75,7 +76,8 @@ impl Tensors {
             let view = TensorView::new(if halve { Dtype::F16 } else { Dtype::F32 }, shape.clone(), bytes);
             (name, view.expect("the shape matches the values"))
         });
-        safetensors::serialize(views, Some(HashMap::from([(FORMAT_KEY.into(), format.into())]))).expect("the views are valid")
+        safetensors::serialize(views, Some(HashMap::from([(FORMAT_KEY.into(), format.into())])))
+            .expect("the views are valid")
     }
 }
 
@@ -83,7 +85,6 @@ impl Tensors {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub encoder: Vec<Vec<f32>>,
-    pub position_weight: f32,
     /// ADNet's threshold T on the anomaly score.
     pub threshold: f32,
     pub refiner: Vec<Vec<f32>>,
@@ -100,7 +101,7 @@ impl Model {
     pub fn random(seed: u64) -> Self {
         let random = &mut Random::new(&[seed]);
         let [encoder, refiner] = [Encoder::ARCHITECTURE, Refiner::ARCHITECTURE].map(|net| net.random_weights(random));
-        Self { encoder, position_weight: 0.5, threshold: -10.0, refiner }
+        Self { encoder, threshold: -10.0, refiner }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
@@ -114,7 +115,6 @@ impl Model {
     pub fn take_from(tensors: &mut Tensors) -> Result<Self, ModelError> {
         Ok(Self {
             encoder: tensors.take_layers("encoder", &Encoder::ARCHITECTURE)?,
-            position_weight: tensors.take("position_weight", &[1])?[0],
             threshold: tensors.take("threshold", &[1])?[0],
             refiner: tensors.take_layers("refiner", &Refiner::ARCHITECTURE)?,
         })
@@ -123,7 +123,6 @@ impl Model {
     pub fn to_tensors(&self) -> Tensors {
         let mut tensors = Tensors::default();
         tensors.put_layers("encoder", &Encoder::ARCHITECTURE, &self.encoder);
-        tensors.put("position_weight", &[1], &[self.position_weight]);
         tensors.put("threshold", &[1], &[self.threshold]);
         tensors.put_layers("refiner", &Refiner::ARCHITECTURE, &self.refiner);
         tensors

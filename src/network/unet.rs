@@ -30,7 +30,8 @@ impl Architecture {
     pub fn layer_shapes(&self) -> Vec<[usize; 2]> {
         let count = |shape: Shape| shape.iter().product::<usize>();
         let (mut shapes, mut channels) = (Vec::new(), self.inputs);
-        let mut add = |kernel: Kernel, inputs: usize, outputs: usize| shapes.push([count(kernel) * inputs + 1, outputs]);
+        let mut add =
+            |kernel: Kernel, inputs: usize, outputs: usize| shapes.push([count(kernel) * inputs + 1, outputs]);
         for level in self.levels {
             channels *= count(level.fold);
             for &kernel in level.down {
@@ -49,7 +50,9 @@ impl Architecture {
     pub fn random_weights(&self, random: &mut Random) -> Vec<Vec<f32>> {
         let layer = |[rows, columns]: [usize; 2]| {
             let deviation = (1.5 / (rows - 1) as f32).sqrt();
-            (0..rows * columns).map(|i| if i / columns + 1 < rows { deviation * random.normal() } else { 0.0 }).collect()
+            (0..rows * columns)
+                .map(|i| if i / columns + 1 < rows { deviation * random.normal() } else { 0.0 })
+                .collect()
         };
         self.layer_shapes().into_iter().map(layer).collect()
     }
@@ -63,7 +66,9 @@ pub struct UNet {
 
 impl UNet {
     pub fn new(architecture: &'static Architecture, weights: &[Vec<f32>], device: &Device) -> Self {
-        let upload = |(shape, values): ([usize; 2], &Vec<f32>)| Tensor::from_data(TensorData::new(values.clone(), shape), device);
+        let upload = |(shape, values): ([usize; 2], &Vec<f32>)| {
+            Tensor::from_data(TensorData::new(values.clone(), shape), device)
+        };
         Self { architecture, layers: architecture.layer_shapes().into_iter().zip(weights).map(upload).collect() }
     }
 
@@ -92,14 +97,24 @@ impl UNet {
 fn fold(x: Tensor<4>, [bx, by, bz]: Shape) -> Tensor<4> {
     let [nz, ny, nx, channels] = x.dims();
     let [nx, ny, nz] = [nx / bx, ny / by, nz / bz];
-    x.reshape([nz, bz, ny, by, nx, bx * channels]).permute([0, 2, 4, 1, 3, 5]).reshape([nz, ny, nx, bz * by * bx * channels])
+    x.reshape([nz, bz, ny, by, nx, bx * channels]).permute([0, 2, 4, 1, 3, 5]).reshape([
+        nz,
+        ny,
+        nx,
+        bz * by * bx * channels,
+    ])
 }
 
 /// Undoes [`fold`].
 pub fn unfold(x: Tensor<4>, [bx, by, bz]: Shape) -> Tensor<4> {
     let [nz, ny, nx, folded] = x.dims();
     let channels = folded / (bx * by * bz);
-    x.reshape([nz, ny, nx, bz, by, bx * channels]).permute([0, 3, 1, 4, 2, 5]).reshape([nz * bz, ny * by, nx * bx, channels])
+    x.reshape([nz, ny, nx, bz, by, bx * channels]).permute([0, 3, 1, 4, 2, 5]).reshape([
+        nz * bz,
+        ny * by,
+        nx * bx,
+        channels,
+    ])
 }
 
 /// Uploads a volume whose `values` hold each voxel's channels in turn.

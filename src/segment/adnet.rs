@@ -17,8 +17,8 @@ use crate::supervoxel::{Supervoxels, felzenszwalb};
 use crate::volume::{Field, Image, indices, point};
 
 const RANDOM_PROTOTYPES: u64 = 10;
-/// The least supervoxel, as a share of the smallest structure. The paper's three settings lie around this.
-const SUPERVOXEL_SHARE: f64 = 0.15;
+/// The least supervoxel, as a share of the smallest structure. The paper's size for abdominal MR is about this.
+const SUPERVOXEL_SHARE: f64 = 0.3;
 /// Labels scored in one sweep over the features, which bounds memory.
 const LABELS_PER_SWEEP: usize = 8;
 
@@ -37,12 +37,18 @@ impl<'a> Head<'a> {
         let labels = labels_of(examples);
         let masks = |label: u16| {
             let pairs = examples.iter().zip(&encoded.example_features);
-            pairs.flat_map(move |(example, features)| example.structures.iter().filter(move |s| s.label == label).map(move |s| (&s.mask, features)))
+            pairs.flat_map(move |(example, features)| {
+                example.structures.iter().filter(move |s| s.label == label).map(move |s| (&s.mask, features))
+            })
         };
-        let members = labels.iter().map(|&label| masks(label).flat_map(|(mask, features)| members(mask, features)).collect()).collect();
-        let mean_volume = |&label: &u16| masks(label).map(|(mask, _)| mask.mass()).sum::<f64>() / masks(label).count() as f64;
+        let members = labels
+            .iter()
+            .map(|&label| masks(label).flat_map(|(mask, features)| members(mask, features)).collect())
+            .collect();
+        let mean_volume =
+            |&label: &u16| masks(label).map(|(mask, _)| mask.mass()).sum::<f64>() / masks(label).count() as f64;
         let smallest = labels.iter().map(mean_volume).fold(f64::MAX, f64::min);
-        let least_supervoxel = (crate::tune::t("sv", SUPERVOXEL_SHARE as f32) as f64 * smallest / encoded.scan.grid.voxel_volume()) as usize;
+        let least_supervoxel = (SUPERVOXEL_SHARE * smallest / encoded.scan.grid.voxel_volume()) as usize;
         Self { encoded, threshold, labels, members, least_supervoxel }
     }
 
@@ -73,35 +79,45 @@ impl<'a> Head<'a> {
         let draw = |(class, members): (usize, &Vec<(Feature, f32)>), number| {
             randomised_prototype(members.iter().copied(), &mut Random::new(&[number, class as u64])).unit()
         };
-        let draws: Vec<Vec<Feature>> =
-            (0..RANDOM_PROTOTYPES).map(|number| self.members.iter().enumerate().map(|class| draw(class, number)).collect()).collect();
-        self.sweep(|| [(); 2].map(|()| vec![0.0; self.labels.len() + 1]), |[mean, classes], _, feature| {
-            let feature = feature.unit();
-            mean.fill(0.0);
-            for prototypes in &draws {
-                for (share, &prototype) in classes[1..].iter_mut().zip(prototypes) {
-                    *share = foreground(anomaly_score(feature, prototype), self.threshold);
+        let draws: Vec<Vec<Feature>> = (0..RANDOM_PROTOTYPES)
+            .map(|number| self.members.iter().enumerate().map(|class| draw(class, number)).collect())
+            .collect();
+        self.sweep(
+            || [(); 2].map(|()| vec![0.0; self.labels.len() + 1]),
+            |[mean, classes], _, feature| {
+                let feature = feature.unit();
+                mean.fill(0.0);
+                for prototypes in &draws {
+                    for (share, &prototype) in classes[1..].iter_mut().zip(prototypes) {
+                        *share = foreground(anomaly_score(feature, prototype), self.threshold);
+                    }
+                    one_step_prediction(classes);
+                    mean.iter_mut().zip(&*classes).for_each(|(mean, share)| *mean += share / RANDOM_PROTOTYPES as f32);
                 }
-                one_step_prediction(classes);
-                mean.iter_mut().zip(&*classes).for_each(|(mean, share)| *mean += share / RANDOM_PROTOTYPES as f32);
-            }
-            predictive_entropy(mean)
-        })
+                predictive_entropy(mean)
+            },
+        )
     }
 
     /// Each class's Y', from the features as `refine` leaves them. Painting takes the one multi-class step.
     fn predict(&self, refine: impl Fn(usize, Feature) -> Feature + Sync) -> Vec<Layer> {
         let mut layers = Vec::new();
         for (labels, members) in self.labels.chunks(LABELS_PER_SWEEP).zip(self.members.chunks(LABELS_PER_SWEEP)) {
-            let prototypes: Vec<Feature> = members.iter().map(|members| masked_average(members.iter().copied()).unit()).collect();
-            let shares = self.sweep(|| (), |(), voxel, feature| {
-                let (feature, mut shares) = (refine(voxel, feature).unit(), [0.0; LABELS_PER_SWEEP]);
-                for (share, &prototype) in shares.iter_mut().zip(&prototypes) {
-                    *share = foreground(anomaly_score(feature, prototype), self.threshold);
-                }
-                shares
-            });
-            let layer = |(class, &label)| Layer::trimmed(label, &Image::new(self.encoded.scan.grid, shares.map(|all: [f32; 8]| all[class])));
+            let prototypes: Vec<Feature> =
+                members.iter().map(|members| masked_average(members.iter().copied()).unit()).collect();
+            let shares = self.sweep(
+                || (),
+                |(), voxel, feature| {
+                    let (feature, mut shares) = (refine(voxel, feature).unit(), [0.0; LABELS_PER_SWEEP]);
+                    for (share, &prototype) in shares.iter_mut().zip(&prototypes) {
+                        *share = foreground(anomaly_score(feature, prototype), self.threshold);
+                    }
+                    shares
+                },
+            );
+            let layer = |(class, &label)| {
+                Layer::trimmed(label, &Image::new(self.encoded.scan.grid, shares.map(|all: [f32; 8]| all[class])))
+            };
             layers.extend(labels.iter().enumerate().filter_map(layer));
         }
         layers
@@ -118,11 +134,18 @@ impl<'a> Head<'a> {
     }
 
     /// Maps each working voxel's offset and feature to a value. Only a slice is upsampled at a time.
-    fn sweep<S, T: Send>(&self, scratch: impl Fn() -> S + Sync, value: impl Fn(&mut S, usize, Feature) -> T + Sync) -> Field<T> {
+    fn sweep<S, T: Send>(
+        &self,
+        scratch: impl Fn() -> S + Sync,
+        value: impl Fn(&mut S, usize, Feature) -> T + Sync,
+    ) -> Field<T> {
         let shape = self.encoded.scan.grid.shape;
         let slice = |z: usize| {
             let (mut scratch, features) = (scratch(), self.upsampled_slice(z));
-            (z * features.len()..).zip(features).map(|(voxel, feature)| value(&mut scratch, voxel, feature)).collect::<Vec<_>>()
+            (z * features.len()..)
+                .zip(features)
+                .map(|(voxel, feature)| value(&mut scratch, voxel, feature))
+                .collect::<Vec<_>>()
         };
         Field { shape, data: (0..shape[2]).into_par_iter().flat_map_iter(slice).collect() }
     }
@@ -140,8 +163,10 @@ fn members(mask: &Image, features: &Image<Feature>) -> Vec<(Feature, f32)> {
     let (last, volume) = (point(shares.shape) - 1.0, (mask.grid.voxel_volume() / features.grid.voxel_volume()) as f32);
     for (index, share) in mask.values.entries().filter(|&(_, share)| share > 0.0) {
         let at = map.transform_point3a(point(index)).clamp(Vec3A::ZERO, last);
-        for corner in indices([2; 3]).map(|corner| at.floor() + point(corner)).filter(|corner| corner.cmple(last).all()) {
-            shares[corner.to_array().map(|place| place as usize)] += volume * share * (1.0 - (corner - at).abs()).element_product();
+        for corner in indices([2; 3]).map(|corner| at.floor() + point(corner)).filter(|corner| corner.cmple(last).all())
+        {
+            shares[corner.to_array().map(|place| place as usize)] +=
+                volume * share * (1.0 - (corner - at).abs()).element_product();
         }
     }
     features.values.data.iter().copied().zip(shares.data).filter(|&(_, share)| share > 1e-6).collect()

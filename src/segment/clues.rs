@@ -26,7 +26,8 @@ pub fn clues(crops: &Crops) -> Clues {
     let core = prior.resized([12; 3]).blurred(1).resized(prior.shape).zip(prior, |wide, inside| wide * wide * inside);
     let outside = prior.map(|inside| 1.0 - inside);
     let [in_example, around_example, in_scan, around_scan] =
-        [(example, prior), (example, &outside), (scan, &core), (scan, &outside)].map(|(values, weights)| Histogram::of(values, weights));
+        [(example, prior), (example, &outside), (scan, &core), (scan, &outside)]
+            .map(|(values, weights)| Histogram::of(values, weights));
     let (example_level, scan_level) = (in_example.quantile(0.5), in_scan.quantile(0.5));
     let spread = 1.5 * (in_example.quantile(0.75) - in_example.quantile(0.25)) + 0.03;
     let contrast = (deviation(scan) + deviation(example)) / 2.0 + 0.01;
@@ -68,13 +69,13 @@ pub fn likeness(scan: &Field<Feature>, example: &Field<Feature>, prior: &Field<f
 }
 
 /// A feature without its position, at length one.
-pub fn appearance(mut feature: Feature) -> Feature {
+fn appearance(mut feature: Feature) -> Feature {
     feature.0[APPEARANCE..].fill(0.0);
     feature.unit()
 }
 
 /// Up to `count` prototypes of unit features, by a few rounds of spherical k-means.
-pub fn cluster(features: &[Feature], count: usize) -> Vec<Feature> {
+fn cluster(features: &[Feature], count: usize) -> Vec<Feature> {
     let sample: Vec<Feature> = features.iter().step_by((features.len() / 1500) | 1).copied().collect();
     let mut centres: Vec<Feature> = sample.iter().step_by(sample.len().div_ceil(count).max(1)).copied().collect();
     for _ in 0..4 {
@@ -97,11 +98,11 @@ fn deviation(values: &Field<f32>) -> f32 {
 }
 
 /// A value for each of [`BINS`] intensities from 0 to 1.
-pub struct Histogram(Field<f32>);
+struct Histogram(Field<f32>);
 
 impl Histogram {
     /// The shares of the weight, which add up to one.
-    pub fn of(values: &Field<f32>, weights: &Field<f32>) -> Self {
+    fn of(values: &Field<f32>, weights: &Field<f32>) -> Self {
         let mut bins = Field::filled([BINS, 1, 1], 1e-6);
         for (&value, &weight) in values.data.iter().zip(&weights.data) {
             let (bin, beyond) = Self::place(value);
@@ -110,11 +111,6 @@ impl Histogram {
         }
         let total = bins.sum();
         Self(bins.map(|weight| weight / total))
-    }
-
-    /// Bhattacharyya's coefficient: one for equal histograms, zero for disjoint ones.
-    pub fn overlap(&self, other: &Self) -> f32 {
-        self.0.blurred(20).zip(&other.0.blurred(20), |a, b| (a * b).sqrt()).sum()
     }
 
     fn place(value: f32) -> (usize, f32) {

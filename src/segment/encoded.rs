@@ -21,7 +21,12 @@ pub struct Encoded {
 }
 
 impl Encoded {
-    pub async fn new(encoder: &Encoder, examples: &[&Example], scan: &Image, progress: Progress<'_>) -> Result<Self, DeviceError> {
+    pub async fn new(
+        encoder: &Encoder,
+        examples: &[&Example],
+        scan: &Image,
+        progress: Progress<'_>,
+    ) -> Result<Self, DeviceError> {
         let axes = examples.iter().map(|example| (&example.image, matching_axes(&scan.grid, &example.image.grid)));
         let volumes: Vec<_> = axes.chain([(scan, scan.grid.directions())]).collect();
         let grids = working_grids(&volumes);
@@ -46,7 +51,8 @@ fn working_grids(volumes: &[(&Image, DMat3)]) -> Vec<Grid> {
     let mut pixel = native.min_element() / 2.0;
     loop {
         let spacing = native.max(DVec3::new(pixel, pixel, 2.0 * pixel));
-        let grids: Vec<_> = volumes.iter().map(|(image, axes)| image.grid.covered_by(*axes, spacing, Encoder::MULTIPLE)).collect();
+        let grids: Vec<_> =
+            volumes.iter().map(|(image, axes)| image.grid.covered_by(*axes, spacing, Encoder::MULTIPLE)).collect();
         let fits = |grid: &Grid, most| grid.shape.into_iter().fold(1, usize::saturating_mul) <= most;
         if fits(&grids[0], EXAMPLE_VOXELS) && grids.iter().all(|grid| fits(grid, MOST_VOXELS)) {
             return grids;

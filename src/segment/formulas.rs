@@ -10,7 +10,8 @@ pub const SHARPNESS: f32 = 0.5;
 
 /// p = sum(F y) / sum(y), over features F and their shares y of the class. Zero if the class is empty.
 pub fn masked_average<const N: usize>(members: impl IntoIterator<Item = (Vector<N>, f32)>) -> Vector<N> {
-    let add = |(sum, total): (Vector<N>, f32), (feature, share): (Vector<N>, f32)| (sum + feature * share, total + share);
+    let add =
+        |(sum, total): (Vector<N>, f32), (feature, share): (Vector<N>, f32)| (sum + feature * share, total + share);
     let (sum, total) = members.into_iter().fold((Vector::default(), 0.0), add);
     sum * total.max(f32::MIN_POSITIVE).recip()
 }

@@ -5,7 +5,7 @@ mod adnet;
 #[cfg(feature = "compute")]
 mod auto;
 #[cfg(feature = "compute")]
-pub mod clues;
+pub(crate) mod clues;
 #[cfg(feature = "compute")]
 mod encoded;
 pub mod formulas;

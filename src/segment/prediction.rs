@@ -19,7 +19,8 @@ pub struct Layer {
 impl Layer {
     /// The layer without its empty margins; `None` if it is all empty.
     pub fn trimmed(label: u16, probability: &Image) -> Option<Self> {
-        let bounds = Some(probability.values.bounds_where(|share| share > NEGLIGIBLE)).filter(|bounds| !bounds.is_empty())?;
+        let bounds =
+            Some(probability.values.bounds_where(|share| share > NEGLIGIBLE)).filter(|bounds| !bounds.is_empty())?;
         let (start, shape) = bounds.padded(glam::Vec3A::ONE).voxels_within(probability.grid.shape);
         Some(Self { label, probability: probability.cropped(start, shape) })
     }
@@ -66,39 +67,46 @@ impl Prediction {
         layers.sort_by_key(|(layer, _)| layer.label);
         let given = self.uncertainty.as_ref().map(|image| (&image.values, grid.map_to(&image.grid)));
 
-        labels.data.par_chunks_mut(nx * ny).zip(uncertainty.data.par_chunks_mut(nx * ny)).enumerate().for_each(|(z, slice)| {
-            let (mut classes, mut shares) = (Vec::new(), Vec::new());
-            for (y, (labels, uncertainty)) in slice.0.chunks_mut(nx).zip(slice.1.chunks_mut(nx)).enumerate() {
-                let crosses = |(start, shape): ([usize; 3], [usize; 3])| y.wrapping_sub(start[1]) < shape[1] && z.wrapping_sub(start[2]) < shape[2];
-                let in_row: Vec<_> = layers.iter().filter(|(_, (_, extent))| crosses(*extent)).collect();
-                for [x, ..] in indices([if in_row.is_empty() && given.is_none() { 0 } else { nx }, 1, 1]) {
-                    let at = point([x, y, z]);
-                    classes.clear();
-                    shares.clear();
-                    classes.push(0);
-                    shares.push(0.0);
-                    for (layer, (map, _)) in in_row.iter().filter(|(_, (_, (start, shape)))| x.wrapping_sub(start[0]) < shape[0]) {
-                        let share = layer.probability.values.sample_or_zero(map.transform_point3a(at));
-                        match shares.last_mut().filter(|_| classes.last() == Some(&layer.label)) {
-                            Some(sum) => *sum = f32::min(*sum + share, 1.0),
-                            None if share > NEGLIGIBLE => {
-                                classes.push(layer.label);
-                                shares.push(share);
+        labels.data.par_chunks_mut(nx * ny).zip(uncertainty.data.par_chunks_mut(nx * ny)).enumerate().for_each(
+            |(z, slice)| {
+                let (mut classes, mut shares) = (Vec::new(), Vec::new());
+                for (y, (labels, uncertainty)) in slice.0.chunks_mut(nx).zip(slice.1.chunks_mut(nx)).enumerate() {
+                    let crosses = |(start, shape): ([usize; 3], [usize; 3])| {
+                        y.wrapping_sub(start[1]) < shape[1] && z.wrapping_sub(start[2]) < shape[2]
+                    };
+                    let in_row: Vec<_> = layers.iter().filter(|(_, (_, extent))| crosses(*extent)).collect();
+                    for [x, ..] in indices([if in_row.is_empty() && given.is_none() { 0 } else { nx }, 1, 1]) {
+                        let at = point([x, y, z]);
+                        classes.clear();
+                        shares.clear();
+                        classes.push(0);
+                        shares.push(0.0);
+                        for (layer, (map, _)) in
+                            in_row.iter().filter(|(_, (_, (start, shape)))| x.wrapping_sub(start[0]) < shape[0])
+                        {
+                            let share = layer.probability.values.sample_or_zero(map.transform_point3a(at));
+                            match shares.last_mut().filter(|_| classes.last() == Some(&layer.label)) {
+                                Some(sum) => *sum = f32::min(*sum + share, 1.0),
+                                None if share > NEGLIGIBLE => {
+                                    classes.push(layer.label);
+                                    shares.push(share);
+                                }
+                                None => {}
                             }
-                            None => {}
                         }
+                        let mut doubt = 0.0;
+                        if shares.len() > 1 {
+                            one_step_prediction(&mut shares);
+                            labels[x] = classes[(0..shares.len())
+                                .fold(0, |best, class| if shares[class] > shares[best] { class } else { best })];
+                            doubt = predictive_entropy(&shares);
+                        }
+                        let doubt = given.map_or(doubt, |(values, map)| values.sample(map.transform_point3a(at)));
+                        uncertainty[x] = (255.0 * doubt + 0.5) as u8;
                     }
-                    let mut doubt = 0.0;
-                    if shares.len() > 1 {
-                        one_step_prediction(&mut shares);
-                        labels[x] = classes[(0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best })];
-                        doubt = predictive_entropy(&shares);
-                    }
-                    let doubt = given.map_or(doubt, |(values, map)| values.sample(map.transform_point3a(at)));
-                    uncertainty[x] = (255.0 * doubt + 0.5) as u8;
                 }
-            }
-        });
+            },
+        );
         Segmentation { labels: LabelMap { grid: *grid, values: labels }, uncertainty }
     }
 }

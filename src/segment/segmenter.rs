@@ -19,12 +19,15 @@ impl Segmenter {
     }
 
     /// Finds the structures of one or more examples in a scan from [`super::prepare`].
-    pub async fn predict(&self, examples: &[&Example], scan: &Image, settings: Settings, progress: Progress<'_>) -> Result<Prediction, DeviceError> {
-        static CACHE: std::sync::Mutex<Vec<(Vec<usize>, std::sync::Arc<Encoded>)>> = std::sync::Mutex::new(Vec::new());
-        let key: Vec<usize> = examples.iter().map(|e| e.image.values.data.as_ptr() as usize).chain([scan.values.data.as_ptr() as usize, crate::tune::t("pw", 0.0).to_bits() as usize]).collect();
-        let hit = CACHE.lock().unwrap().iter().find(|e| e.0 == key).map(|e| e.1.clone());
-        let encoded = match hit { Some(e) => e, None => { let e = std::sync::Arc::new(Encoded::new(&self.encoder, examples, scan, progress).await?); if crate::tune::T.read().unwrap().is_some() { CACHE.lock().unwrap().push((key, e.clone())); } e } };
-        let head = || Head::new(&encoded, examples, crate::tune::t("T", self.threshold));
+    pub async fn predict(
+        &self,
+        examples: &[&Example],
+        scan: &Image,
+        settings: Settings,
+        progress: Progress<'_>,
+    ) -> Result<Prediction, DeviceError> {
+        let encoded = Encoded::new(&self.encoder, examples, scan, progress).await?;
+        let head = || Head::new(&encoded, examples, self.threshold);
         match settings.method {
             Method::Auto => auto::auto(&self.refiner, &encoded, examples, scan, progress).await,
             Method::AdnetPlusPlus => Ok(head().adnet_plus_plus(settings.beta, progress)),

@@ -39,6 +39,7 @@ pub struct Settings {
 pub enum Stage {
     Encoding,
     Aligning,
+    Locating,
     Scoring,
     Supervoxels,
     Refining,

@@ -17,7 +17,13 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn start(model: Model, plan: Plan) -> Self {
-        let momentum = plan.network.architecture().layer_shapes().iter().map(|[rows, columns]| vec![0.0; rows * columns]).collect();
+        let momentum = plan
+            .network
+            .architecture()
+            .layer_shapes()
+            .iter()
+            .map(|[rows, columns]| vec![0.0; rows * columns])
+            .collect();
         Self { plan, step: 0, model, momentum }
     }
 
@@ -37,6 +43,11 @@ impl Checkpoint {
             std::array::from_fn(|row| u64::from_le_bytes(std::array::from_fn(|byte| counters[8 * row + byte] as u8)));
         let network = if network == Network::Encoder as u64 { Network::Encoder } else { Network::Refiner };
         let momentum = tensors.take_layers("momentum", network.architecture())?;
-        Ok(Self { plan: Plan { network, steps, seed, rate: f64::from_bits(rate) }, step, model: Model::take_from(&mut tensors)?, momentum })
+        Ok(Self {
+            plan: Plan { network, steps, seed, rate: f64::from_bits(rate) },
+            step,
+            model: Model::take_from(&mut tensors)?,
+            momentum,
+        })
     }
 }

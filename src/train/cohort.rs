@@ -25,7 +25,8 @@ pub struct Cohort {
 
 impl Cohort {
     pub fn new(data: &TrainingData, seed: u64) -> Self {
-        let divide = |(number, scan)| Body::from_supervoxels(scan, &mut Stream::Supervoxels.random(seed, number as u64));
+        let divide =
+            |(number, scan)| Body::from_supervoxels(scan, &mut Stream::Supervoxels.random(seed, number as u64));
         Self {
             seed,
             textures: Textures::new(&mut Stream::Textures.random(seed, 0)),

@@ -18,16 +18,16 @@ const MOST_CLASSES: usize = 10;
 const SMALLEST_CLASS: usize = 40;
 const BACKGROUND_WEIGHT: f32 = 0.1;
 
-pub struct View {
-    pub intensities: Field<f32>,
+struct View {
+    intensities: Field<f32>,
     placement: Placement,
     /// The region at each feature voxel.
     regions: Field<u16>,
 }
 
 pub struct EncoderEpisode {
-    pub support: View,
-    pub query: View,
+    support: View,
+    query: View,
     classes: Vec<u16>,
 }
 
@@ -51,9 +51,11 @@ impl EncoderEpisode {
         let (step, place) = (voxel / random.uniform(100.0, 140.0), random.uniform_vector(-0.2, 0.2));
         let [support, query] = [(); 2].map(|()| {
             let stretch = Mat3A::from_diagonal((random.normal_vector() * 0.06 + 0.06 * random.normal()).exp().into());
-            let (pose, shift) = (frame * rotation(random, 0.06) * stretch, random.normal_vector() * Vec3A::new(0.07, 0.07, 0.04));
+            let (pose, shift) =
+                (frame * rotation(random, 0.06) * stretch, random.normal_vector() * Vec3A::new(0.07, 0.07, 0.04));
             let (bend, half) = (Bend::random(random, 0.05, 0.025), VIEW[0] as f32 / 2.0);
-            let to_body = |at: Vec3A| centre + pose * bend.apply(at * voxel * point(VIEW) / VIEW[0] as f32 + shift) * half * zoom;
+            let to_body =
+                |at: Vec3A| centre + pose * bend.apply(at * voxel * point(VIEW) / VIEW[0] as f32 + shift) * half * zoom;
             // Two samples a slice, for the partial volume of thick ones.
             let places = tabulate([VIEW[0], VIEW[1], 2 * VIEW[2]], to_body);
             let [ideal, ..] = look.of_a_patient(None, random).render(&places, &vec![[0.0; 2]; body.regions.len()]);
@@ -72,8 +74,10 @@ impl EncoderEpisode {
             view.regions.data.iter().for_each(|&id| sizes[usize::from(id)][side] += 1);
         }
         let usable = |&id: &usize| sizes[id][0].min(sizes[id][1]) >= SMALLEST_CLASS && !body.regions[id].seamless;
-        let mut draws: Vec<_> =
-            (1..sizes.len()).filter(usable).map(|id| (id as u16, random.uniform(0.0, 1.0) * (sizes[id][0] as f32).sqrt())).collect();
+        let mut draws: Vec<_> = (1..sizes.len())
+            .filter(usable)
+            .map(|id| (id as u16, random.uniform(0.0, 1.0) * (sizes[id][0] as f32).sqrt()))
+            .collect();
         draws.sort_by(|a, b| b.1.total_cmp(&a.1));
         let classes: Vec<u16> = draws.into_iter().take(MOST_CLASSES).map(|(id, _)| id).collect();
         (!classes.is_empty()).then_some(Self { support, query, classes })
@@ -82,7 +86,8 @@ impl EncoderEpisode {
     /// The episode's loss, and the Dice of its prediction.
     pub fn loss(&self, encoder: &Encoder, threshold: Tensor<1>) -> (Tensor<1>, f32) {
         let [support, query] = [&self.support, &self.query].map(|view| {
-            let masks = self.classes.iter().flat_map(|&class| view.regions.data.iter().map(move |&id| f32::from(id == class)));
+            let masks =
+                self.classes.iter().flat_map(|&class| view.regions.data.iter().map(move |&id| f32::from(id == class)));
             let masks = TensorData::new(masks.collect::<Vec<_>>(), [self.classes.len(), view.regions.data.len()]);
             (encoder.forward(&view.intensities, view.placement), Tensor::from_data(masks, &encoder.net.device()))
         });
@@ -94,7 +99,11 @@ impl EncoderEpisode {
 ///
 /// It is the weighted cross-entropy on the query, plus T / 20, plus the plain cross-entropy with the
 /// roles swapped: the predicted query mask segments the support, unless it is empty.
-pub fn adnet_loss(support: (Tensor<2>, Tensor<2>), query: (Tensor<2>, Tensor<2>), threshold: Tensor<1>) -> (Tensor<1>, f32) {
+pub fn adnet_loss(
+    support: (Tensor<2>, Tensor<2>),
+    query: (Tensor<2>, Tensor<2>),
+    threshold: Tensor<1>,
+) -> (Tensor<1>, f32) {
     let ((support, support_masks), (query, query_masks)) = (support, query);
     let unit = |rows: Tensor<2>| rows.clone() / rows.square().sum_dim(1).add_scalar(1e-8).sqrt();
     let log_odds = |masks: Tensor<2>, example: Tensor<2>, scan: Tensor<2>| {

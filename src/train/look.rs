@@ -45,10 +45,13 @@ impl<'a> Look<'a> {
                 let (centre, gain) = (random.uniform(0.35, 0.65), random.uniform(1.0, 2.5));
                 std::array::from_fn(|knot| 0.5 + gain * (knot as f32 / (KNOTS - 1) as f32 - centre))
             }
-            2 => std::array::from_fn(|knot| if knot == 0 { 0.02 } else { *random.pick(&palette) + 0.08 * random.normal() }),
+            2 => std::array::from_fn(
+                |knot| if knot == 0 { 0.02 } else { *random.pick(&palette) + 0.08 * random.normal() },
+            ),
             _ => std::array::from_fn(|knot| from + (to - from) * knot as f32 / (KNOTS - 1) as f32),
         };
-        let mut look = Self { body, textures, curve, mirrored_tissue: [false; 3], paints: vec![None; body.regions.len()] };
+        let mut look =
+            Self { body, textures, curve, mirrored_tissue: [false; 3], paints: vec![None; body.regions.len()] };
         for (id, region) in body.regions.iter().enumerate().skip(1).filter(|_| repaint) {
             let level = *random.pick(&palette) + 0.05 * random.normal();
             let twin = region.partner.filter(|&partner| region.seamless && partner < id);
@@ -135,7 +138,11 @@ impl Scanner {
     pub fn random(random: &mut Random) -> Self {
         let span = if random.chance(0.35) { random.uniform(0.35, 1.0) } else { random.uniform(0.95, 1.15) };
         let shading = if random.chance(0.6) { random.uniform(0.0, 0.16) } else { 0.0 };
-        Self { noise: random.scale(0.006, 0.05) * span, shading, contrast: (span, (1.0 - span).max(0.0) * random.uniform(0.0, 1.0)) }
+        Self {
+            noise: random.scale(0.006, 0.05) * span,
+            shading,
+            contrast: (span, (1.0 - span).max(0.0) * random.uniform(0.0, 1.0)),
+        }
     }
 
     /// Adds shading, a change of gamma, flicker between slices and noise, and clips to 0..1.

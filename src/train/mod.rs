@@ -2,11 +2,11 @@
 
 mod body;
 mod checkpoint;
-pub mod cohort;
-pub mod encoder_episode;
+mod cohort;
+mod encoder_episode;
 mod look;
 mod noise;
-pub mod refiner_episode;
+mod refiner_episode;
 mod synthetic;
 mod trainer;
 

@@ -29,7 +29,8 @@ impl Bend {
 
     /// `broad` and `fine` are the sizes of waves about as long as the cube's half and its quarter.
     pub fn random(random: &mut Random, broad: f32, fine: f32) -> Self {
-        let [broad, fine] = [(5, broad), (10, fine)].map(|(cells, size)| smooth(cells, [Self::SIDE; 3], || random.normal_vector() * size));
+        let [broad, fine] = [(5, broad), (10, fine)]
+            .map(|(cells, size)| smooth(cells, [Self::SIDE; 3], || random.normal_vector() * size));
         Self(broad.zip(&fine, |a, b| a + b))
     }
 
@@ -72,9 +73,12 @@ impl Textures {
         // Two smooth fields are both near zero along curves.
         let vessels = [(5, 0.25), (7, 0.3), (10, 0.35)].map(|(cells, width)| {
             let calibre = noise(4).map(|value| width * (0.8 + 0.4 * value).max(0.01));
-            noise(cells).zip(&noise(cells), f32::hypot).zip(&calibre, |distance, calibre| ramp(2.0 - 2.0 * distance / calibre))
+            noise(cells)
+                .zip(&noise(cells), f32::hypot)
+                .zip(&calibre, |distance, calibre| ramp(2.0 - 2.0 * distance / calibre))
         });
-        let spots = [(8, 1.9), (14, 1.7), (20, 2.1)].map(|(cells, level)| noise(cells).map(|value| ramp(3.0 * (value - level))));
+        let spots = [(8, 1.9), (14, 1.7), (20, 2.1)]
+            .map(|(cells, level)| noise(cells).map(|value| ramp(3.0 * (value - level))));
         Self { mottles, inclusions: vessels.into_iter().chain(spots).collect() }
     }
 

@@ -15,8 +15,8 @@ use crate::segment::clues::{Crops, FEATURE_CROP, clues, likeness};
 use crate::volume::{Bounds, Field, Vector, indices, point};
 
 pub struct RefinerEpisode {
-    pub crops: Crops,
-    pub truth: Field<f32>,
+    crops: Crops,
+    truth: Field<f32>,
     /// Zero where the box sticks out of the scan.
     seen: Field<f32>,
 }
@@ -72,7 +72,9 @@ impl RefinerEpisode {
 
     /// Cross-entropy plus the Dice loss, and the Dice of the prediction.
     pub fn loss(&self, refiner: &Refiner) -> (Tensor<1>, f32) {
-        let row = |field: &Field<f32>| Tensor::<2>::from_data(TensorData::new(field.data.clone(), [1, field.data.len()]), &refiner.net.device());
+        let row = |field: &Field<f32>| {
+            Tensor::<2>::from_data(TensorData::new(field.data.clone(), [1, field.data.len()]), &refiner.net.device())
+        };
         let (log_odds, seen) = (refiner.forward(&clues(&self.crops)).unsqueeze::<2>(), row(&self.seen));
         let truth = row(&self.truth) * seen.clone();
         let dice = soft_dice(sigmoid(log_odds.clone()) * seen.clone(), truth.clone());
@@ -98,16 +100,22 @@ fn misaligned_places(body: &Body, target: usize, random: &mut Random) -> Option<
     let mut error = Bend::random(random, 0.11 * severity, 0.06 * severity + 0.015);
     for _ in 0..random.below(5) {
         let at = (frame.transpose() * *random.pick(&region.points) - own.centre()) / unit;
-        let push = (at.normalize_or_zero() * random.uniform(-0.7, 0.8) + 0.15 * random.normal_vector()) * severity.sqrt();
+        let push =
+            (at.normalize_or_zero() * random.uniform(-0.7, 0.8) + 0.15 * random.normal_vector()) * severity.sqrt();
         error.push(at * 1.3, random.uniform(0.3, 0.6), push * solidity);
     }
     let stretch = ((0.09 * random.normal_vector() + 0.13 * random.normal()) * severity).exp();
-    let (pose, shift) = (rotation(random, 0.1 * severity) * Mat3A::from_diagonal(stretch.into()), random.normal_vector() * 0.13 * severity);
+    let (pose, shift) = (
+        rotation(random, 0.1 * severity) * Mat3A::from_diagonal(stretch.into()),
+        random.normal_vector() * 0.13 * severity,
+    );
     let in_example = |at: Vec3A| in_scan(error.apply(pose * at + shift));
 
     // As when segmenting, the box is set by the carried mask and not by the truth.
     let probes = indices([28; 3]).map(|index| (point(index) + 0.5) / 7.0 - 2.0);
-    let inside = |&at: &Vec3A| Some(in_example(at)).is_some_and(|at| body.map.contains(at) && usize::from(body.map.nearest(at)) == target);
+    let inside = |&at: &Vec3A| {
+        Some(in_example(at)).is_some_and(|at| body.map.contains(at) && usize::from(body.map.nearest(at)) == target)
+    };
     let carried = Bounds::of(probes.filter(inside).map(|at| at * unit));
     if carried.is_empty() {
         return None;
@@ -122,7 +130,9 @@ fn misaligned_places(body: &Body, target: usize, random: &mut Random) -> Option<
 fn labelled_regions(body: &Body, target: usize, random: &mut Random) -> Vec<[f32; 2]> {
     let share = if random.chance(0.3) { 0.0 } else { random.uniform(0.05, 0.5) };
     let chance = |id: usize| if body.regions[target].partner == Some(id) { 0.8 } else { share };
-    (0..body.regions.len()).map(|id| [id == target, id != target && id != 0 && random.chance(chance(id))].map(f32::from)).collect()
+    (0..body.regions.len())
+        .map(|id| [id == target, id != target && id != 0 && random.chance(chance(id))].map(f32::from))
+        .collect()
 }
 
 fn features(encoder: &Encoder, crop: &Field<f32>) -> Field<Feature> {

@@ -18,7 +18,11 @@ struct Ellipsoid {
 
 impl Ellipsoid {
     fn new(random: &mut Random, centre: Vec3A, radii: Vec3A) -> Self {
-        Self { centre, to_ball: Mat3A::from_diagonal(radii.recip().into()) * rotation(random, 2.0), reach: radii.max_element() }
+        Self {
+            centre,
+            to_ball: Mat3A::from_diagonal(radii.recip().into()) * rotation(random, 2.0),
+            reach: radii.max_element(),
+        }
     }
 
     fn lumpy(random: &mut Random, centre: Vec3A, radius: f32) -> Self {
@@ -36,7 +40,10 @@ impl Ellipsoid {
 enum Division {
     Whole,
     /// A wall of this thickness around a cavity, open beyond this height along the organ's axis.
-    Hollow { wall: f32, opening: f32 },
+    Hollow {
+        wall: f32,
+        opening: f32,
+    },
     /// Two parts of the same tissue, on either side of a plane across the axis.
     Halved,
 }
@@ -62,22 +69,26 @@ impl Organ {
             lobes = vec![Ellipsoid::new(random, centre, radii)];
         } else {
             for _ in 0..random.below(3) {
-                let (at, size) = (centre + direction(random) * radius * random.uniform(0.5, 1.1), random.uniform(0.45, 0.8));
+                let (at, size) =
+                    (centre + direction(random) * radius * random.uniform(0.5, 1.1), random.uniform(0.45, 0.8));
                 lobes.push(Ellipsoid::lumpy(random, at, radius * size));
             }
         }
         let division = match random.uniform(0.0, 1.0) {
-            draw if draw < 0.16 && radius > 8.0 => {
-                Division::Hollow { wall: radius * random.uniform(0.15, 0.38), opening: radius * random.uniform(0.3, 1.5) }
-            }
+            draw if draw < 0.16 && radius > 8.0 => Division::Hollow {
+                wall: radius * random.uniform(0.15, 0.38),
+                opening: radius * random.uniform(0.3, 1.5),
+            },
             draw if draw > 0.88 => Division::Halved,
             _ => Division::Whole,
         };
         let notch = (matches!(division, Division::Whole) && random.chance(0.4)).then(|| {
-            let (at, size) = (centre + direction(random) * radius * random.uniform(0.5, 1.0), random.uniform(0.3, 0.75));
+            let (at, size) =
+                (centre + direction(random) * radius * random.uniform(0.5, 1.0), random.uniform(0.3, 0.75));
             Ellipsoid::lumpy(random, at, radius * size)
         });
-        let cortex = (radius * random.uniform(0.1, 0.45), if random.chance(0.3) { random.uniform(-0.25, 0.25) } else { 0.0 });
+        let cortex =
+            (radius * random.uniform(0.1, 0.45), if random.chance(0.3) { random.uniform(-0.25, 0.25) } else { 0.0 });
         Self { lobes, notch, radius, axis: direction(random), division, cortex }
     }
 
@@ -102,7 +113,8 @@ impl Organ {
 pub fn synthetic_body(real: &[Body], random: &mut Random) -> Body {
     let organs = place_organs(random);
     let (broad, fine) = (random.uniform(1.5, 4.5), random.uniform(0.0, 1.2));
-    let bend = smooth(5, SHAPE, || random.normal_vector() * broad).zip(&smooth(12, SHAPE, || random.normal_vector() * fine), |a, b| a + b);
+    let bend = smooth(5, SHAPE, || random.normal_vector() * broad)
+        .zip(&smooth(12, SHAPE, || random.normal_vector() * fine), |a, b| a + b);
 
     // Each voxel goes to the organ in which it lies relatively deepest; the runner-up sets the gap.
     let mut claims = Field::filled(SHAPE, [(f32::MAX, 0_usize); 2]);
@@ -127,7 +139,9 @@ pub fn synthetic_body(real: &[Body], random: &mut Random) -> Body {
         let organ = &organs[number];
         let clearance = (next_level - level) / (organ.radius.recip() + organs[next].radius.recip());
         let depth = ((1.0 - level) * organ.radius).min(clearance - (usual_gap + gaps[index]).max(0.0));
-        if let Some(part) = organ.part(point(index) + bend[index], depth * (1.0 + 0.2 * gaps[index])).filter(|_| depth > 0.0) {
+        if let Some(part) =
+            organ.part(point(index) + bend[index], depth * (1.0 + 0.2 * gaps[index])).filter(|_| depth > 0.0)
+        {
             map[index] = 2 * number as u16 + 1 + part;
             detail[index] = organ.cortex.1 * ((depth + 2.0 * gaps[index] - organ.cortex.0).clamp(0.0, 1.0) - 0.5);
         }
@@ -144,7 +158,8 @@ pub fn synthetic_body(real: &[Body], random: &mut Random) -> Body {
 }
 
 fn place_organs(random: &mut Random) -> Vec<Organ> {
-    let mut radii: Vec<f32> = (0..20 + random.below(45)).map(|_| 5.0 + 23.0 * random.uniform(0.0, 1.0).powi(3)).collect();
+    let mut radii: Vec<f32> =
+        (0..20 + random.below(45)).map(|_| 5.0 + 23.0 * random.uniform(0.0, 1.0).powi(3)).collect();
     radii.sort_by(|a, b| b.total_cmp(a));
     let mut organs: Vec<Organ> = Vec::new();
     for radius in radii {
@@ -160,7 +175,9 @@ fn place_organs(random: &mut Random) -> Vec<Organ> {
 fn bed(real: &[Body], random: &mut Random) -> Field<f32> {
     if real.is_empty() || random.chance(0.15) {
         let patches = smooth(14, SHAPE, || random.normal());
-        return patches.zip(&smooth(30, SHAPE, || random.normal()), |patch, grain| 0.45 + 0.25 * (3.0 * patch).tanh() + 0.04 * grain);
+        return patches.zip(&smooth(30, SHAPE, || random.normal()), |patch, grain| {
+            0.45 + 0.25 * (3.0 * patch).tanh() + 0.04 * grain
+        });
     }
     let tissue = &random.pick(real).tissue;
     let shape = tissue.shape.map(|side| (side as f32 * random.uniform(0.6, 1.0)).ceil() as usize);

@@ -1,6 +1,6 @@
 use glam::Vec3A;
 
-use super::Shape;
+use super::{Shape, point};
 
 /// A box in voxel coordinates, grown one point at a time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,11 @@ impl Bounds {
     pub fn with_surroundings(&self) -> Self {
         // A thin structure can be misplaced by more than its own width.
         self.padded(0.17 * self.size() + 0.08 * self.size().element_sum() / 3.0)
+    }
+
+    /// Whether the box meets the voxels of `shape`.
+    pub fn touches(&self, shape: Shape) -> bool {
+        (self.max.cmpge(Vec3A::splat(-0.5)) & self.min.cmple(point(shape) - 0.5)).all()
     }
 
     /// The first index and the shape of the voxels of `shape` that the box touches: the nearest ones if none.

@@ -89,8 +89,16 @@ impl<T> Field<T> {
         let [x, y, z] = at.to_array().map(|value| value as i32 as usize);
         let [dx, dy, dz] = [usize::from(x + 1 < nx), usize::from(y + 1 < ny) * nx, usize::from(z + 1 < nz) * nx * ny];
         let near = &self.data[self.offset([x, y, z])..];
-        let around =
-            [&near[0], &near[dx], &near[dy], &near[dy + dx], &near[dz], &near[dz + dx], &near[dz + dy], &near[dz + dy + dx]];
+        let around = [
+            &near[0],
+            &near[dx],
+            &near[dy],
+            &near[dy + dx],
+            &near[dz],
+            &near[dz + dx],
+            &near[dz + dy],
+            &near[dz + dy + dx],
+        ];
         (around, at - point([x, y, z]))
     }
 }

@@ -1,7 +1,7 @@
 use super::{Field, Grid, Volume, Voxels, point, with_voxels};
 
 /// Each label is segmented in turn, so more than this is a mistake or too slow to be of use.
-const MOST_LABELS: usize = 1000;
+const MOST_LABELS: usize = 500;
 
 /// Why a volume cannot serve as a scan's labels. Each text follows the file's name.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -112,7 +112,8 @@ impl LabelMap {
         let ([nx, ny, _], data) = (self.values.shape, &self.values.data);
         let share = |stride: usize| {
             let labelled = data.iter().zip(&data[stride..]).filter(|&(&a, &b)| a != 0 && b != 0);
-            let (pairs, changes) = labelled.fold((0_u32, 0_u32), |(n, changes), (a, b)| (n + 1, changes + u32::from(a != b)));
+            let (pairs, changes) =
+                labelled.fold((0_u32, 0_u32), |(n, changes), (a, b)| (n + 1, changes + u32::from(a != b)));
             // A handful of touching pairs is no evidence.
             f64::from(changes) / f64::from(pairs + 100)
         };

@@ -20,8 +20,8 @@ pub use image::Image;
 pub use labels::{LabelError, LabelMap};
 pub use tone::equalise;
 pub use vector::Vector;
-pub(crate) use voxels::with_voxels;
 pub use voxels::Voxels;
+pub(crate) use voxels::with_voxels;
 
 /// Where a file says that its voxels lie, in the file's own terms. Outputs repeat it unchanged, so
 /// that a program which prefers the qform and one which prefers the sform both put them on the scan.

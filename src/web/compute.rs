@@ -36,10 +36,17 @@ impl Engine {
     }
 
     /// Turns the document's job into a prediction for it to paint.
-    pub async fn predict(&self, job: Vec<u8>, method: Ts<Method>, listener: ProgressListener) -> Result<Vec<u8>, JsError> {
+    pub async fn predict(
+        &self,
+        job: Vec<u8>,
+        method: Ts<Method>,
+        listener: ProgressListener,
+    ) -> Result<Vec<u8>, JsError> {
         let Job { example, scan } = postcard::from_bytes(&{ job })?;
         let settings = Settings { method: method.to_rust()?, ..Settings::default() };
-        let progress = |stage: Stage, done| listener.call(JsValue::NULL, stage.into_js().map(JsValue::from).unwrap_or_default(), done);
+        let progress = |stage: Stage, done| {
+            listener.call(JsValue::NULL, stage.into_js().map(JsValue::from).unwrap_or_default(), done)
+        };
         let prediction = self.segmenter.predict(&[&example], &scan, settings, &progress).await.map_err(explain)?;
         Ok(postcard::to_stdvec(&prediction)?)
     }

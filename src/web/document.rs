@@ -71,7 +71,9 @@ impl OpenFiles {
         Ok(Slice {
             values: offsets.iter().map(|&at| volume.value(at) as f32).collect(),
             labels: labels.map(|labels| offsets.iter().map(|&at| labels.values.data[at]).collect()).unwrap_or_default(),
-            uncertainty: result.map(|result| offsets.iter().map(|&at| result.uncertainty.data[at]).collect()).unwrap_or_default(),
+            uncertainty: result
+                .map(|result| offsets.iter().map(|&at| result.uncertainty.data[at]).collect())
+                .unwrap_or_default(),
         })
     }
 

@@ -32,7 +32,8 @@ pub fn run(Arguments { inputs, output, labels_out, frame }: Arguments) -> Result
         ([first, second], Some(labels_out)) => {
             let other = files::read_volume(second, None)?;
             // The two may come in either order.
-            let (labels, [scan_path, labels_path]) = match (LabelMap::from_volume(&other), LabelMap::from_volume(&scan)) {
+            let (labels, [scan_path, labels_path]) = match (LabelMap::from_volume(&other), LabelMap::from_volume(&scan))
+            {
                 (Err(_), Ok(labels)) => {
                     scan = other;
                     (labels, [second, first])
@@ -40,7 +41,9 @@ pub fn run(Arguments { inputs, output, labels_out, frame }: Arguments) -> Result
                 (labels, _) => (labels.about(second)?, [first, second]),
             };
             let labels = labels.resampled_to(&scan.grid, &scan_path.display().to_string()).about(labels_path)?;
-            files::write_volume(labels_out, |kind, file| write_nifti(&scan.with_voxels(labels.to_voxels()), kind, file))?;
+            files::write_volume(labels_out, |kind, file| {
+                write_nifti(&scan.with_voxels(labels.to_voxels()), kind, file)
+            })?;
         }
         _ => bail!("give either one volume, or a scan and its labels together with --labels-out."),
     }

@@ -45,7 +45,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
     let (mut runner, mut outcomes) = (Runner::new(&arguments.options)?, Vec::new());
     for fold in folds(images.len(), shots) {
-        let subjects = fold.map(|at| read_subject(&images[at], labels[at], &arguments.labels)).collect::<Result<Vec<_>>>()?;
+        let subjects =
+            fold.map(|at| read_subject(&images[at], labels[at], &arguments.labels)).collect::<Result<Vec<_>>>()?;
         for (examples, scan) in trials(subjects.len(), shots) {
             let (examples, scan): (Vec<_>, _) = (examples.iter().map(|&at| &subjects[at]).collect(), &subjects[scan]);
             outcomes.extend(run_trial(&mut runner, arguments.options.method, &examples, scan)?);
@@ -66,7 +67,8 @@ fn read_subject(image: &Path, labels: &Path, wanted: &[u16]) -> Result<Subject> 
 
 /// The method is given the scan's image alone; its labels go only to the scorer.
 fn run_trial(runner: &mut Runner, method: Method, subjects: &[&Subject], scan: &Subject) -> Result<Option<Outcome>> {
-    let (names, examples): (Vec<_>, Vec<_>) = subjects.iter().map(|subject| (subject.name.clone(), &subject.example)).unzip();
+    let (names, examples): (Vec<_>, Vec<_>) =
+        subjects.iter().map(|subject| (subject.name.clone(), &subject.example)).unzip();
     let (labels, title) = (labels_of(&examples), format!("{} -> {}", names.join(", "), scan.name));
     if labels.is_empty() {
         return Ok(None);
@@ -78,7 +80,8 @@ fn run_trial(runner: &mut Runner, method: Method, subjects: &[&Subject], scan: &
         Some(result) => score(&result.labels, &scan.truth, label),
         None => score(&prediction.only(label).paint(&scan.truth.grid).labels, &scan.truth, label),
     };
-    let outcome = Outcome { examples: names, scan: scan.name.clone(), scores: labels.into_iter().filter_map(scored).collect() };
+    let outcome =
+        Outcome { examples: names, scan: scan.name.clone(), scores: labels.into_iter().filter_map(scored).collect() };
     eprintln!("{title}: Dice {:.1?}", outcome.scores.iter().map(|score| score.dice).collect::<Vec<_>>());
     Ok(Some(outcome))
 }
@@ -91,7 +94,15 @@ fn print(summary: &Summary, json: bool) -> Result<()> {
     let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2}"));
     writeln!(out, "{:>6} {:>7} {:>9} {:>6} {:>6}", "label", "Dice", "HD95 (mm)", "pairs", "empty")?;
     for class in &summary.classes {
-        writeln!(out, "{:>6} {:>7.2} {:>9} {:>6} {:>6}", class.label, class.dice, figure(class.hd95), class.pairs, class.empty)?;
+        writeln!(
+            out,
+            "{:>6} {:>7.2} {:>9} {:>6} {:>6}",
+            class.label,
+            class.dice,
+            figure(class.hd95),
+            class.pairs,
+            class.empty
+        )?;
     }
     Ok(writeln!(out, "{:>6} {:>7.2} {:>9}", "mean", summary.mean_dice, figure(summary.mean_hd95))?)
 }

@@ -31,7 +31,8 @@ pub fn read_volume(path: &Path, frame: Option<u64>) -> Result<Volume> {
 
 /// Labels on the grid of `image`. With `resample` they may come from another grid.
 pub fn read_labels(path: &Path, image: &Volume, image_path: &Path, resample: bool) -> Result<LabelMap> {
-    let (labels, name) = (LabelMap::from_volume(&read_volume(path, None)?).about(path)?, image_path.display().to_string());
+    let (labels, name) =
+        (LabelMap::from_volume(&read_volume(path, None)?).about(path)?, image_path.display().to_string());
     if resample { labels.resampled_to(&image.grid, &name) } else { labels.matched_to(&image.grid, &name) }.about(path)
 }
 
@@ -42,7 +43,10 @@ pub fn read_model(path: Option<&Path>) -> Result<Model> {
 /// The format that a name asks for, if it is a volume's name at all.
 pub fn compression_of(path: &Path) -> Option<Compression> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
-    [(".nii", Compression::None), (".nii.gz", Compression::Gzip)].into_iter().find(|(end, _)| name.ends_with(end)).map(|(_, kind)| kind)
+    [(".nii", Compression::None), (".nii.gz", Compression::Gzip)]
+        .into_iter()
+        .find(|(end, _)| name.ends_with(end))
+        .map(|(_, kind)| kind)
 }
 
 pub fn required_compression(path: &Path) -> Result<Compression> {
@@ -52,19 +56,22 @@ pub fn required_compression(path: &Path) -> Result<Compression> {
 /// A volume's file name without `.nii` or `.nii.gz`.
 pub fn stem(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let extension = compression_of(path).map_or(0, |kind| if kind == Compression::Gzip { ".nii.gz".len() } else { ".nii".len() });
+    let extension =
+        compression_of(path).map_or(0, |kind| if kind == Compression::Gzip { ".nii.gz".len() } else { ".nii".len() });
     name[..name.len() - extension].into()
 }
 
 /// The volumes in a folder, in the order of the numbers in their names.
 pub fn volumes_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
+    let entries =
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
     let mut paths = entries.with_context(|| format!("cannot read the folder {}", folder.display()))?;
     // macOS leaves a hidden companion beside each file that it copies to a foreign disk.
     paths.retain(|path| compression_of(path).is_some() && !stem(path).starts_with('.'));
     ensure!(!paths.is_empty(), "{} holds no .nii or .nii.gz file.", folder.display());
     paths.sort_by_cached_key(|path| {
-        let numbers: Vec<u128> = stem(path).split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse).collect();
+        let numbers: Vec<u128> =
+            stem(path).split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse).collect();
         (numbers, path.clone())
     });
     Ok(paths)
@@ -77,7 +84,10 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// Refuses outputs that would replace an input or each other.
-pub fn check_outputs<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+pub fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
     let identity = |path: &Path| {
         let in_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
         path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.into())
@@ -85,8 +95,16 @@ pub fn check_outputs<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs:
     let inputs: std::collections::HashSet<_> = inputs.into_iter().map(|path| identity(path)).collect();
     let mut taken = std::collections::HashSet::new();
     for output in outputs {
-        ensure!(!inputs.contains(&identity(output)), "{} is an input, and would be overwritten. Choose another output.", output.display());
-        ensure!(taken.insert(identity(output)), "two results would both be written to {}. Give them different names.", output.display());
+        ensure!(
+            !inputs.contains(&identity(output)),
+            "{} is an input, and would be overwritten. Choose another output.",
+            output.display()
+        );
+        ensure!(
+            taken.insert(identity(output)),
+            "two results would both be written to {}. Give them different names.",
+            output.display()
+        );
     }
     Ok(())
 }

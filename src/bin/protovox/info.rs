@@ -45,13 +45,29 @@ struct Label {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let described = files::expand(&arguments.inputs)?.iter().map(|path| describe(path, arguments.frame)).collect::<Result<Vec<_>>>()?;
+    let described = files::expand(&arguments.inputs)?
+        .iter()
+        .map(|path| describe(path, arguments.frame))
+        .collect::<Result<Vec<_>>>()?;
     let mut out = std::io::stdout().lock();
     if arguments.json {
         return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&described)?)?);
     }
-    for Description { file, shape, spacing_mm, orientation, orientation_known, voxel_to_ras, data_type, min, max, labels } in described {
-        let [shape, spacing] = [shape.map(|side| side.to_string()), spacing_mm.map(|step| format!("{step:.3}"))].map(|parts| parts.join(" x "));
+    for Description {
+        file,
+        shape,
+        spacing_mm,
+        orientation,
+        orientation_known,
+        voxel_to_ras,
+        data_type,
+        min,
+        max,
+        labels,
+    } in described
+    {
+        let [shape, spacing] = [shape.map(|side| side.to_string()), spacing_mm.map(|step| format!("{step:.3}"))]
+            .map(|parts| parts.join(" x "));
         let assumed = if orientation_known { "" } else { " (assumed: the file does not say)" };
         writeln!(out, "{file}\n  {shape} voxels of {spacing} mm, {orientation}{assumed}")?;
         writeln!(out, "  {data_type}, from {} to {}", min.unwrap_or(f64::NAN) as f32, max.unwrap_or(f64::NAN) as f32)?;
@@ -79,6 +95,8 @@ fn describe(path: &Path, frame: Option<u64>) -> Result<Description> {
         data_type: volume.voxels.type_name(),
         min: range.map(|[low, _]| low),
         max: range.map(|[_, high]| high),
-        labels: LabelMap::from_volume(&volume).map(|labels| labels.counts().into_iter().map(label).collect()).unwrap_or_default(),
+        labels: LabelMap::from_volume(&volume)
+            .map(|labels| labels.counts().into_iter().map(label).collect())
+            .unwrap_or_default(),
     })
 }

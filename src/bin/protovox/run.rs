@@ -63,7 +63,8 @@ impl Runner {
         match outcome {
             Err(error) if self.may_fall_back => {
                 eprintln!("Continuing on the CPU, because {error}.");
-                (self.segmenter, self.device, self.may_fall_back) = (Segmenter::new(&self.model, &Compute::cpu()), "CPU".into(), false);
+                (self.segmenter, self.device, self.may_fall_back) =
+                    (Segmenter::new(&self.model, &Compute::cpu()), "CPU".into(), false);
                 self.predict(examples, scan, title)
             }
             outcome => Ok(outcome?),

@@ -32,8 +32,12 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let scans = files::expand(&arguments.scans)?;
     let masks = destinations(&arguments.output, &scans, "mask")?;
-    let doubts = arguments.uncertainty.as_ref().map_or(Ok(Vec::new()), |out| destinations(out, &scans, "uncertainty"))?;
-    files::check_outputs(masks.iter().chain(&doubts), scans.iter().chain(&arguments.example).chain(&arguments.options.model))?;
+    let doubts =
+        arguments.uncertainty.as_ref().map_or(Ok(Vec::new()), |out| destinations(out, &scans, "uncertainty"))?;
+    files::check_outputs(
+        masks.iter().chain(&doubts),
+        scans.iter().chain(&arguments.example).chain(&arguments.options.model),
+    )?;
 
     let read_example = |[image, labels]: &[PathBuf; 2]| {
         let volume = files::read_volume(image, None)?;
@@ -48,7 +52,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let result = runner.predict(&examples, &prepare(&volume).about(path)?, &files::stem(path))?.paint(&volume.grid);
         files::write_volume(&masks[number], |kind, file| write_nifti(&result.mask_volume(&volume), kind, file))?;
         if let Some(path) = doubts.get(number) {
-            files::write_volume(path, |kind, file| write_nifti_as_float(&result.uncertainty_volume(&volume), kind, file))?;
+            files::write_volume(path, |kind, file| {
+                write_nifti_as_float(&result.uncertainty_volume(&volume), kind, file)
+            })?;
         }
         eprintln!("{}: {:.1} s on {}", masks[number].display(), clock.elapsed().as_secs_f32(), runner.device);
         let found = result.labels.counts();
@@ -60,7 +66,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if scans.len() == 1 {
         return segment(0);
     }
-    let failures = (0..scans.len()).filter_map(|number| segment(number).err()).inspect(|error| eprintln!("error: {error:#}")).count();
+    let failures = (0..scans.len())
+        .filter_map(|number| segment(number).err())
+        .inspect(|error| eprintln!("error: {error:#}"))
+        .count();
     ensure!(failures == 0, "{failures} of {} scans failed; the others were written.", scans.len());
     Ok(())
 }

@@ -59,11 +59,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
     drop(data);
     while trainer.steps_done() < steps {
         // The first report comes early, to show that the run is alive and how long it will take.
-        let count = if trainer.steps_done() == 0 { 10 } else { STEPS_PER_REPORT - trainer.steps_done() % STEPS_PER_REPORT };
+        let count =
+            if trainer.steps_done() == 0 { 10 } else { STEPS_PER_REPORT - trainer.steps_done() % STEPS_PER_REPORT };
         let reports: Vec<Report> = (0..count.min(steps - trainer.steps_done())).map(|_| trainer.step()).collect();
         let mean = |of: fn(&Report) -> f32| reports.iter().map(of).sum::<f32>() / reports.len() as f32;
         let (step, loss, dice) = (trainer.steps_done(), mean(|report| report.loss), 100.0 * mean(|report| report.dice));
-        ensure!(loss.is_finite(), "training diverged before step {step}. The last checkpoint is intact; try a lower --rate.");
+        ensure!(
+            loss.is_finite(),
+            "training diverged before step {step}. The last checkpoint is intact; try a lower --rate."
+        );
         save(trainer.checkpoint())?;
         let minutes = clock.elapsed().as_secs_f64() / 60.0 / (step - start.step) as f64 * (steps - step) as f64;
         eprintln!("step {step} of {steps}: loss {loss:.4}, Dice {dice:.1}, {minutes:.1} minutes left");
@@ -76,10 +80,17 @@ fn starting_point(arguments: &Arguments, checkpoint: &Path) -> Result<Checkpoint
     if arguments.resume {
         return Checkpoint::from_bytes(&files::read(checkpoint)?).about(checkpoint);
     }
-    ensure!(!checkpoint.exists(), "{} holds an unfinished run. Add --resume to continue it, or delete it.", checkpoint.display());
+    ensure!(
+        !checkpoint.exists(),
+        "{} holds an unfinished run. Add --resume to continue it, or delete it.",
+        checkpoint.display()
+    );
     let &Arguments { network, steps, seed, rate, .. } = arguments;
     ensure!(rate > 0.0 && rate < 1.0, "--rate must be between 0 and 1.");
-    ensure!(network == Network::Refiner || arguments.outlined.is_empty(), "--outlined is for --network refiner: the encoder uses no labels.");
+    ensure!(
+        network == Network::Refiner || arguments.outlined.is_empty(),
+        "--outlined is for --network refiner: the encoder uses no labels."
+    );
     let model = match (&arguments.from, network) {
         (Some(path), _) => files::read_model(Some(path))?,
         (None, Network::Encoder) => Model { refiner: Model::shipped().refiner, ..Model::random(seed) },
@@ -95,7 +106,8 @@ fn read_data(scans: &[PathBuf], outlined: &[PathBuf]) -> Result<TrainingData> {
     }
     for [path, labels] in outlined.as_chunks().0 {
         let volume = files::read_volume(path, None)?;
-        let Example { image, structures } = Example::new(&volume, &files::read_labels(labels, &volume, path, false)?).about(path)?;
+        let Example { image, structures } =
+            Example::new(&volume, &files::read_labels(labels, &volume, path, false)?).about(path)?;
         data.outlined.push((image, structures));
     }
     Ok(data)

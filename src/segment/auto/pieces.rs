@@ -32,7 +32,8 @@ pub fn pieces(mask: &Image) -> Vec<Image> {
     let cut = |(number, group): (usize, &Bounds)| {
         let (start, shape) = group.padded(Vec3A::ONE).voxels_within(mask.grid.shape);
         let mut piece = mask.cropped(start, shape);
-        let elsewhere: Vec<_> = piece.values.entries().filter(|&(index, _)| owner(point(index) + point(start)) != Some(number)).collect();
+        let elsewhere: Vec<_> =
+            piece.values.entries().filter(|&(index, _)| owner(point(index) + point(start)) != Some(number)).collect();
         elsewhere.into_iter().for_each(|(index, _)| piece.values[index] = 0.0);
         piece
     };
@@ -42,7 +43,8 @@ pub fn pieces(mask: &Image) -> Vec<Image> {
 /// The two boxes that waste least room as one, if that is little or there are too many boxes.
 fn pair_to_merge(groups: &[Bounds]) -> Option<(usize, usize)> {
     let volume = |bounds: Bounds| bounds.size().element_product();
-    let growth = |&(a, b): &(usize, usize)| volume(groups[a].union(groups[b])) / (volume(groups[a]) + volume(groups[b]));
+    let growth =
+        |&(a, b): &(usize, usize)| volume(groups[a].union(groups[b])) / (volume(groups[a]) + volume(groups[b]));
     let pairs = (0..groups.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
     pairs.min_by(|a, b| growth(a).total_cmp(&growth(b))).filter(|pair| groups.len() > MOST_PIECES || growth(pair) < 1.6)
 }

@@ -8,6 +8,7 @@ const STEPS: Record<Step, string> = {
   starting: "Starting the device",
   encoding: "Encoding the scans",
   aligning: "Aligning the example",
+  locating: "Locating the structures",
   scoring: "Measuring uncertainty",
   supervoxels: "Finding supervoxels",
   refining: "Refining the structures",
