@@ -93,13 +93,13 @@ impl Trainer {
     /// Also updates the threshold.
     fn encoder_gradients(&mut self) -> (Vec<Tensor<2>>, Report) {
         let episode = EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step));
-        let encoder =
-            Encoder { net: tracked_net(&self.encoder.net) };
+        let encoder = Encoder { net: tracked_net(&self.encoder.net) };
         let threshold = tracked(&self.threshold);
         let (loss, dice) = episode.loss(&encoder, threshold.clone());
         let gradients = loss.backward();
         let rate = (THRESHOLD_TRAVEL / self.plan.steps as f32).min(MOST_THRESHOLD_RATE);
-        self.threshold = self.threshold.clone() - threshold.grad(&gradients).expect("the loss uses it").mul_scalar(rate);
+        self.threshold =
+            self.threshold.clone() - threshold.grad(&gradients).expect("the loss uses it").mul_scalar(rate);
         let layers = encoder.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
         (layers.collect(), Report { loss: loss.into_scalar(), dice })
     }

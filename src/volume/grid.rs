@@ -80,7 +80,7 @@ impl Grid {
         let sides = directions.inverse() * self.directions() * DMat3::from_diagonal(self.extent());
         // The sides of the same solid had it been turned into place: its corners may stick out.
         let extent = DVec3::from([0, 1, 2].map(|axis| sides.row(axis).length()));
-        let count = (extent / spacing - 0.01).ceil().max(DVec3::ONE);
+        let count = (extent / spacing - 0.01).ceil().clamp(DVec3::ONE, DVec3::splat(1e6));
         let shape = [0, 1, 2].map(|axis| (count[axis] as usize).next_multiple_of(multiple[axis]));
         // An odd number of added voxels would put each new centre halfway between two old ones.
         let odd = DVec3::from([0, 1, 2].map(|axis| ((shape[axis] - count[axis] as usize) % 2) as f64));

@@ -32,7 +32,12 @@ function countDispatches() {
 
 export async function startBrowser({ webgpu }) {
   const root = new URL("..", import.meta.url).pathname;
-  const server = await preview({ root, base: "/under/a/path/", logLevel: "silent", preview: { host: "127.0.0.1", port: 0 } });
+  const server = await preview({
+    root,
+    base: "/under/a/path/",
+    logLevel: "silent",
+    preview: { host: "127.0.0.1", port: 0 },
+  });
   const browser = await chromium.launch({
     executablePath: findChromium(),
     args: [...QUIET, ...(webgpu ? SOFTWARE_WEBGPU : ["--disable-gpu"])],

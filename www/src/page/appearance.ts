@@ -7,16 +7,20 @@ function drawLegend() {
   const [mask, colours] = [shownSubject()?.mask, labelColours()];
   // The example's labels are listed for a result too, so that one which was not found shows.
   const listed = mask ? [mask, state.overview?.labels].flatMap((one) => one?.structures ?? []) : [];
-  const rows = [...new Set(listed.map(({ label }) => label))].toSorted((a, b) => a - b).map((label) => {
-    const [row, found] = [fromTemplate("legend-row"), mask?.structures.find((one) => one.label === label)];
-    find(HTMLElement, ".swatch", row).style.background = `rgb(${colours.get(label)?.join(" ")})`;
-    find(HTMLElement, ".label", row).textContent = `Label ${label}`;
-    find(HTMLElement, ".volume", row).textContent = found ? `${brief(Number(found.millilitres.toPrecision(3)))} ml` : "not found";
-    const button = find(HTMLButtonElement, "button", row);
-    if (found) button.addEventListener("click", () => look({ cursor: found.middle }));
-    else button.disabled = true;
-    return row;
-  });
+  const rows = [...new Set(listed.map(({ label }) => label))]
+    .toSorted((a, b) => a - b)
+    .map((label) => {
+      const [row, found] = [fromTemplate("legend-row"), mask?.structures.find((one) => one.label === label)];
+      find(HTMLElement, ".swatch", row).style.background = `rgb(${colours.get(label)?.join(" ")})`;
+      find(HTMLElement, ".label", row).textContent = `Label ${label}`;
+      find(HTMLElement, ".volume", row).textContent = found
+        ? `${brief(Number(found.millilitres.toPrecision(3)))} ml`
+        : "not found";
+      const button = find(HTMLButtonElement, "button", row);
+      if (found) button.addEventListener("click", () => look({ cursor: found.middle }));
+      else button.disabled = true;
+      return row;
+    });
   find(HTMLElement, "#legend").replaceChildren(...rows);
 }
 

@@ -1,5 +1,9 @@
 /** The element that `index.html` is known to have. */
-export function find<Kind extends Element>(kind: new () => Kind, selector: string, within: ParentNode = document): Kind {
+export function find<Kind extends Element>(
+  kind: new () => Kind,
+  selector: string,
+  within: ParentNode = document,
+): Kind {
   const element = within.querySelector(selector);
   if (!(element instanceof kind)) throw new Error(`The page has no ${selector}`);
   return element;

@@ -71,7 +71,8 @@ export function mountInputs(protovox: Protovox, onChange: () => void) {
         const [name, details] = summary(role);
         zone.classList.toggle("filled", name !== undefined);
         find(HTMLElement, ".name", zone).textContent = name ?? "";
-        find(HTMLElement, ".details", zone).textContent = name === undefined ? "Drop a .nii or .nii.gz file, or click" : details;
+        find(HTMLElement, ".details", zone).textContent =
+          name === undefined ? "Drop a .nii or .nii.gz file, or click" : details;
       },
     );
   }

@@ -36,7 +36,8 @@ export class SliceView {
     this.#canvas.ariaLabel = `${plane.name} slice`;
     const fetchSlice = latestOnly(async () => {
       const subject = shownSubject();
-      const slice = subject && (await protovox.slice(state.shown, plane.across, subject.viewpoint.cursor[plane.across]));
+      const slice =
+        subject && (await protovox.slice(state.shown, plane.across, subject.viewpoint.cursor[plane.across]));
       // The volume may have been replaced on the way; another request then follows.
       if (subject?.image !== shownSubject()?.image) return;
       this.#held = slice && { slice, display: subject.image.display };
@@ -71,7 +72,9 @@ export class SliceView {
       const { window, level } = subject.viewpoint;
       look({ window: window * Math.exp(event.movementX / 200), level: level + (window * event.movementY) / 300 });
     } else {
-      const { x, y } = this.#placement(subject.image.display).inverse().transformPoint({ x: event.offsetX, y: event.offsetY });
+      const { x, y } = this.#placement(subject.image.display)
+        .inverse()
+        .transformPoint({ x: event.offsetX, y: event.offsetY });
       this.#moveCursor({ [this.#plane.right]: Math.floor(x), [this.#plane.down]: Math.floor(y) });
     }
   }

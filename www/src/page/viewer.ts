@@ -31,7 +31,8 @@ export function mountViewer(protovox: Protovox) {
   const readOut = latestOnly(async () => {
     const subject = shownSubject();
     find(HTMLElement, "#welcome").hidden = subject !== undefined;
-    if (subject) find(HTMLElement, "#readout").textContent = describe(await protovox.probe(state.shown, subject.viewpoint.cursor));
+    if (subject)
+      find(HTMLElement, "#readout").textContent = describe(await protovox.probe(state.shown, subject.viewpoint.cursor));
   }, showError);
   watch(() => [state.overview, state.shown, shownSubject()?.viewpoint.cursor], readOut);
 }

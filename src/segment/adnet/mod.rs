@@ -3,16 +3,16 @@
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use super::encoded::Encoded;
-use super::formulas::{
+use crate::network::Feature;
+use crate::random::Random;
+use crate::segment::encoded::Encoded;
+use crate::segment::formulas::{
     anomaly_score, foreground, masked_average, one_step_prediction, predictive_entropy, randomised_prototype,
     refine_toward_supervoxel,
 };
-use super::inputs::labels_of;
-use super::prediction::{Layer, Prediction};
-use super::{Beta, Example, Progress, Stage};
-use crate::network::Feature;
-use crate::random::Random;
+use crate::segment::inputs::labels_of;
+use crate::segment::prediction::{Layer, Prediction};
+use crate::segment::{Beta, Example, Progress, Stage};
 use crate::supervoxel::{Supervoxels, felzenszwalb};
 use crate::volume::{Field, Image, indices, point};
 
@@ -171,3 +171,6 @@ fn members(mask: &Image, features: &Image<Feature>) -> Vec<(Feature, f32)> {
     }
     features.values.data.iter().copied().zip(shares.data).filter(|&(_, share)| share > 1e-6).collect()
 }
+
+#[cfg(test)]
+mod tests;

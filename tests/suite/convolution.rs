@@ -1,0 +1,65 @@
+//! Each backend's kernel against the plain formula.
+
+use burn::tensor::{Device, Tensor, TensorData};
+use proptest::prelude::*;
+use protovox::network::{Kernel, convolve, volume_tensor};
+use protovox::random::Random;
+use protovox::volume::{Shape, indices};
+
+use crate::support::{assert_close, gpu, seeded};
+
+fn check(device: &Device, seed: u64) {
+    let random = &mut Random::new(&[seed]);
+    let (shape, kernel): (Shape, Kernel) =
+        ([0; 3].map(|_| 1 + random.below(7)), [0; 3].map(|_| *random.pick(&[1, 3, 3])));
+    let (inputs, outputs, relu) = (*random.pick(&[16, 32]), *random.pick(&[16, 32, 48, 64]), random.chance(0.5));
+    let (voxels, rows) = (shape.iter().product::<usize>(), kernel.iter().product::<usize>() * inputs + 1);
+    // Multiples of a quarter add up exactly in any order, so no ReLU flips by rounding.
+    let mut values = |count| (0..count).map(|_| random.below(9) as f32 / 4.0 - 1.0).collect::<Vec<_>>();
+    let (input, layer, upstream) = (values(voxels * inputs), values(rows * outputs), values(voxels * outputs));
+
+    let (mut output, mut input_slope, mut layer_slope) = (Vec::new(), vec![0.0; input.len()], vec![0.0; layer.len()]);
+    for (at, channel) in indices(shape).flat_map(|at| (0..outputs).map(move |channel| (at, channel))) {
+        let mut terms = Vec::new();
+        for (tap, step) in indices(kernel).enumerate() {
+            let [x, y, z] = [0, 1, 2].map(|axis| (at[axis] + step[axis]).wrapping_sub(kernel[axis] / 2));
+            if x < shape[0] && y < shape[1] && z < shape[2] {
+                let from = (x + shape[0] * (y + shape[1] * z)) * inputs;
+                terms.extend((0..inputs).map(|i| (from + i, (tap * inputs + i) * outputs + channel)));
+            }
+        }
+        let bias = (rows - 1) * outputs + channel;
+        let sum = layer[bias] + terms.iter().map(|&(i, w)| input[i] * layer[w]).sum::<f32>();
+        let slope = if relu && sum <= 0.0 { 0.0 } else { upstream[output.len()] };
+        output.push(if relu { sum.max(0.0) } else { sum });
+        layer_slope[bias] += slope;
+        for (i, w) in terms {
+            input_slope[i] += slope * layer[w];
+            layer_slope[w] += slope * input[i];
+        }
+    }
+
+    let device = device.clone().autodiff();
+    let input = volume_tensor(shape, input, &device).require_grad();
+    let layer = Tensor::<2>::from_data(TensorData::new(layer, [rows, outputs]), &device).require_grad();
+    let found = convolve(input.clone(), layer.clone(), kernel, relu);
+    let gradients = (found.clone() * volume_tensor(shape, upstream, &device)).sum().backward();
+    assert_close(&found.try_into_vec_as().unwrap(), &output, 1e-4);
+    assert_close(&input.grad(&gradients).unwrap().try_into_vec_as().unwrap(), &input_slope, 1e-4);
+    assert_close(&layer.grad(&gradients).unwrap().try_into_vec_as().unwrap(), &layer_slope, 1e-4);
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn the_cpu_kernel_and_its_gradients_follow_the_formula(seed: u64) {
+        check(&Device::flex(), seed);
+    }
+}
+
+#[test]
+fn the_shader_and_its_gradients_follow_the_formula() {
+    let Some(gpu) = gpu() else { return };
+    (0..5).for_each(|seed| check(&gpu.device, seed));
+}

@@ -1,0 +1,16 @@
+//! Every integration test, in one program because linking Burn is slow.
+
+mod alignment;
+mod command_line;
+mod convolution;
+mod document;
+mod formulas;
+mod geometry;
+mod labels;
+mod metrics;
+mod nifti;
+mod real_data;
+mod segmenting;
+mod supervoxels;
+mod support;
+mod training;

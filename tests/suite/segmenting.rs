@@ -1,0 +1,120 @@
+//! Whole runs with the shipped weights, on synthetic subjects.
+
+use glam::{DAffine3, DVec3};
+use protovox::document::synthetic_subject;
+use protovox::network::Compute;
+use protovox::random::Random;
+use protovox::segment::Method;
+use protovox::volume::{Field, Grid, LabelMap, Volume, Voxels};
+
+use crate::support::*;
+
+const METHODS: [Method; 3] = [Method::Auto, Method::AdnetPlusPlus, Method::Adnet];
+
+fn pair() -> [(Volume, LabelMap); 2] {
+    [synthetic_subject(1, SMALL), synthetic_subject(2, [64, 50, 20])]
+}
+
+fn relabelled((image, labels): &(Volume, LabelMap), label: impl Fn(u16) -> u16) -> (Volume, LabelMap) {
+    (image.clone(), LabelMap { grid: labels.grid, values: labels.values.map(label) })
+}
+
+fn transformed((image, labels): &(Volume, LabelMap), by: DAffine3) -> (Volume, LabelMap) {
+    let grid = Grid { to_world: by * image.grid.to_world, ..image.grid };
+    (Volume::new(grid, image.voxels.clone()), LabelMap { grid, values: labels.values.clone() })
+}
+
+#[test]
+fn the_structures_are_found_under_their_own_values_and_errors_are_doubted() {
+    let [example, (scan, truth)] =
+        pair().map(|subject| relabelled(&subject, |label| [0, 500, 7, 65_535, 200][usize::from(label)]));
+    let result = segment_on(&Compute::cpu(), Method::Auto, &[&example], &scan);
+    assert_eq!(result.labels.grid, scan.grid);
+    assert_dice(&result.labels, &truth, 88.0);
+    let doubt = result.uncertainty.map(|doubt| f32::from(doubt) / 255.0);
+    let [where_wrong, where_right] = [true, false].map(|wrong| {
+        doubt.weighted_mean(&result.labels.values.zip(&truth.values, |a, b| f32::from((a != b) == wrong)))
+    });
+    assert!(where_wrong > 0.5 && where_right < 0.1, "{where_wrong} and {where_right}");
+}
+
+#[test]
+fn no_method_depends_on_how_the_files_are_stored() {
+    let [example, (scan, _)] = pair();
+    let turn = |volume: &Volume| restacked(volume, [2, 0, 1], [false, true, true]);
+    let turned = (turn(&example.0), LabelMap::from_volume(&turn(&as_volume(&example.1))).unwrap());
+    let turned_scan = restacked(&scan, [1, 2, 0], [true, true, false]);
+    for method in METHODS {
+        let plain = segment_on(&Compute::cpu(), method, &[&example], &scan).labels;
+        assert_dice(&segment_on(&Compute::cpu(), method, &[&turned], &turned_scan).labels, &plain, 99.5);
+    }
+}
+
+#[test]
+fn no_length_is_a_constant_in_millimetres_and_origins_play_no_part() {
+    let [example, scan] = pair();
+    let shrunk = |subject, origin| {
+        transformed(subject, DAffine3::from_translation(origin) * DAffine3::from_scale(DVec3::splat(1.0 / 64.0)))
+    };
+    let tiny = segment(&shrunk(&example, DVec3::X * 700.0), &shrunk(&scan, DVec3::Z * -1200.0).0);
+    assert_dice(&LabelMap { grid: scan.0.grid, ..tiny }, &segment(&example, &scan.0), 98.5);
+}
+
+#[test]
+fn a_scan_at_another_resolution_and_angle_is_segmented_as_well() {
+    let (scan, truth) = transformed(&synthetic_subject(2, [110, 70, 61]), DAffine3::from_rotation_x(0.5));
+    assert_dice(&segment(&pair()[0], &scan), &truth, 88.0);
+}
+
+#[test]
+fn examples_may_each_label_different_structures() {
+    let [first, (scan, truth)] = pair();
+    let first = relabelled(&first, |label| if label <= 2 { label } else { 0 });
+    let second = relabelled(&synthetic_subject(3, SMALL), |label| if label >= 2 { label } else { 0 });
+    assert_dice(&segment_on(&Compute::cpu(), Method::Auto, &[&first, &second], &scan).labels, &truth, 88.0);
+    assert_dice(&segment_on(&Compute::cpu(), Method::AdnetPlusPlus, &[&first, &second], &scan).labels, &truth, 50.0);
+}
+
+#[test]
+fn a_label_in_two_pieces_is_found_in_both() {
+    let [example, (scan, truth)] =
+        pair().map(|subject| relabelled(&subject, |label| u16::from(label == 2 || label == 3)));
+    assert_dice(&segment(&example, &scan), &truth, 88.0);
+}
+
+#[test]
+fn degenerate_volumes_give_a_result_on_the_scans_grid() {
+    let random = &mut Random::new(&[1]);
+    let mut noise = |shape, spacing| {
+        let grid = plain_grid(shape, spacing);
+        let values = Field::from_fn(shape, |index| u16::from(index == shape.map(|side| side / 2)));
+        (
+            Volume::new(grid, Voxels::F32((0..grid.voxel_count()).map(|_| random.normal()).collect())),
+            LabelMap { grid, values },
+        )
+    };
+    let subjects = [
+        noise([2, 1, 1], [1.0; 3]),
+        noise([40, 30, 1], [0.05, 0.05, 10.0]),
+        noise([3, 200, 2], [10.0, 0.3, 1.0]),
+        noise([9; 3], [1.0; 3]),
+    ];
+    for (example, (scan, _)) in subjects.iter().flat_map(|example| subjects.iter().map(move |scan| (example, scan))) {
+        for method in [Method::Auto, Method::AdnetPlusPlus] {
+            let result = segment_on(&Compute::cpu(), method, &[example], scan);
+            assert!(result.labels.grid == scan.grid && result.labels.values.data.iter().all(|&label| label <= 1));
+        }
+    }
+}
+
+#[test]
+fn the_gpu_and_the_cpu_agree() {
+    let Some(gpu) = gpu() else { return };
+    let [example, (scan, _)] = pair();
+    let example = relabelled(&example, |label| if label % 2 == 0 { label } else { 0 });
+    for method in METHODS {
+        let [on_gpu, on_cpu] =
+            [gpu, &Compute::cpu()].map(|compute| segment_on(compute, method, &[&example], &scan).labels);
+        assert_dice(&on_gpu, &on_cpu, 99.5);
+    }
+}
