@@ -11,4 +11,4 @@ mod whole;
 
 pub use local::{Sought, emphasis};
 pub use warp::Warp;
-pub use whole::{align, matching_axes};
+pub use whole::{Alignment, align, matching_axes};

@@ -14,6 +14,12 @@ const VOXELS: f64 = 110_000.0;
 /// The shifts that are followed up, for each orientation.
 const STARTS: usize = 2;
 
+pub struct Alignment {
+    pub warp: Warp,
+    /// The correlation of the aligned example with the scan, around its structures.
+    pub resemblance: f32,
+}
+
 /// The scan's axes as they would lie in the example if both were planned on the same anatomy:
 /// turned as little as lays the scan's slices in the example's. Slices far from parallel were not.
 pub fn matching_axes(scan: &Grid, example: &Grid) -> DMat3 {
@@ -25,7 +31,7 @@ pub fn matching_axes(scan: &Grid, example: &Grid) -> DMat3 {
 }
 
 /// Aligns an example to a scan, minding most the surroundings of its structures. Origins play no part.
-pub fn align(example: &Image, structures: &[Structure], scan: &Image) -> Warp {
+pub fn align(example: &Image, structures: &[Structure], scan: &Image) -> Alignment {
     let fixed = working_grid(scan.grid, &example.grid);
     let seen = Described::new(scan, &fixed);
     let coarse = seen.pooled(2);
@@ -42,7 +48,12 @@ pub fn align(example: &Image, structures: &[Structure], scan: &Image) -> Warp {
     }
     let descent = Descent { spacing: 2, steps: 16, rate: 0.35, stiffness: 0.2 };
     warp.shifts = descent.improve(&seen.descriptors, &seen.coverage, &moving.descriptors, &warp.shifts);
-    warp
+
+    let carried = moving.shifted(&warp.shifts);
+    let near = interest(structures, &warp.moving.resized(coarse.coverage.shape), 0.0).resized(fixed.shape);
+    let weight =
+        |index| near.sample(point(index) + warp.shifts[index]) * carried.coverage[index] * seen.coverage[index];
+    Alignment { resemblance: seen.correlation(&carried, &Field::from_fn(fixed.shape, weight)), warp }
 }
 
 /// Cubic voxels over the scan, sized by the smaller of the two volumes unless that would be too many.

@@ -10,7 +10,7 @@ pub use overview::{ImageOverview, MaskOverview};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::read_nifti;
-use crate::segment::{Example, Prediction, Segmentation, prepare};
+use crate::segment::{Appraisal, Example, Prediction, Segmentation, prepare};
 use crate::volume::{Canonical, Image, LabelMap, Volume};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -47,6 +47,7 @@ pub struct Overview {
     pub mismatch: Option<String>,
     pub scan: Option<ImageOverview>,
     pub result: Option<MaskOverview>,
+    pub appraisal: Appraisal,
     /// Changes with every input, so that a result cannot land on another scan than its own.
     pub revision: u32,
 }
@@ -122,7 +123,7 @@ impl Document {
     fn set_scan(&mut self, name: &str, volume: Volume) -> Result<(), DocumentError> {
         let image = prepare(&volume).map_err(|error| about(name, error))?;
         (self.overview.scan, self.overview.result) = (Some(ImageOverview::new(name, &volume)), None);
-        (self.scan, self.result) = (Some((volume, image)), None);
+        (self.scan, self.result, self.overview.appraisal) = (Some((volume, image)), None, Appraisal::default());
         self.overview.revision += 1;
         Ok(())
     }
@@ -143,7 +144,7 @@ impl Document {
         let current = self.scan.as_ref().filter(|_| revision == self.overview.revision);
         let (volume, _) =
             current.ok_or(DocumentError("The files changed during the run. Press Segment again.".into()))?;
-        self.result = None;
+        (self.result, self.overview.appraisal) = (None, prediction.appraisal.clone());
         self.overview.result = Some(MaskOverview::new(&self.result.insert(prediction.paint(&volume.grid)).labels));
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! How well a mask matches the truth.
 
 mod distance;
+mod doubt;
 mod protocol;
 
 pub use distance::squared_distances;
+pub use doubt::{error_ranking, rank_correlation};
 use glam::Vec3A;
 pub use protocol::{ClassSummary, Outcome, Summary, folds, trials};
 use serde::Serialize;
@@ -18,6 +20,8 @@ pub struct Score {
     pub dice: f64,
     /// In millimetres; `None` if either mask is empty.
     pub hd95: Option<f64>,
+    /// The method's own estimate of the Dice, from 0 to 1, if it gives one.
+    pub confidence: Option<f32>,
 }
 
 /// Scores a label; `None` if neither map has it. The maps share a grid.
@@ -29,7 +33,12 @@ pub fn score(predicted: &LabelMap, truth: &LabelMap, label: u16) -> Option<Score
     }
     let (start, shape) = either.voxels_within(truth.grid.shape);
     let [a, b] = [predicted, truth].map(|map| map.values.cropped(start, shape).map(|value| value == label));
-    Some(Score { label, dice: dice(&a.data, &b.data), hd95: hd95(&a, &b, truth.grid.spacing().as_vec3a()) })
+    Some(Score {
+        label,
+        dice: dice(&a.data, &b.data),
+        hd95: hd95(&a, &b, truth.grid.spacing().as_vec3a()),
+        confidence: None,
+    })
 }
 
 /// 200 |A and B| / (|A| + |B|).

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::Score;
+use super::{Score, rank_correlation};
 
 const FOLD: usize = 5;
 
@@ -29,6 +29,8 @@ pub struct Outcome {
     pub examples: Vec<String>,
     pub scan: String,
     pub scores: Vec<Score>,
+    /// See [`super::error_ranking`].
+    pub uncertainty_auroc: Option<f64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -47,6 +49,9 @@ pub struct ClassSummary {
 pub struct Summary {
     pub mean_dice: f64,
     pub mean_hd95: Option<f64>,
+    pub uncertainty_auroc: Option<f64>,
+    /// Between confidence and Dice, over every structure that has a confidence.
+    pub confidence_spearman: Option<f64>,
     pub classes: Vec<ClassSummary>,
     pub pairs: Vec<Outcome>,
 }
@@ -66,7 +71,14 @@ impl Summary {
             empty: scores.iter().filter(|score| score.hd95.is_none()).count(),
         };
         let classes: Vec<_> = by_label.into_iter().map(summarise).collect();
+        let rated = pairs
+            .iter()
+            .flat_map(|pair| &pair.scores)
+            .filter_map(|score| Some((f64::from(score.confidence?), score.dice)));
+        let (confidences, dice): (Vec<_>, Vec<_>) = rated.unzip();
         Self {
+            uncertainty_auroc: mean(pairs.iter().filter_map(|pair| pair.uncertainty_auroc)),
+            confidence_spearman: rank_correlation(&confidences, &dice),
             mean_dice: mean(classes.iter().map(|class| class.dice)).unwrap_or_default(),
             mean_hd95: mean(classes.iter().filter_map(|class| class.hd95)),
             classes,

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "compute")]
 mod adnet;
+mod appraisal;
 #[cfg(feature = "compute")]
 mod auto;
 #[cfg(feature = "compute")]
@@ -15,6 +16,7 @@ mod prediction;
 mod segmenter;
 mod settings;
 
+pub use appraisal::{Appraisal, Confidence};
 pub use inputs::{BlankScan, Example, labels_of, prepare};
 pub use prediction::{Layer, Prediction, Segmentation};
 #[cfg(feature = "compute")]

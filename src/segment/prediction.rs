@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropy};
 use crate::volume::{Field, Grid, Image, LabelMap, Volume, Voxels, indices, point};
 
@@ -26,11 +27,12 @@ impl Layer {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Prediction {
     pub layers: Vec<Layer>,
     /// `None` means the entropy of the layers themselves.
     pub uncertainty: Option<Image>,
+    pub appraisal: Appraisal,
 }
 
 /// A result on the scan's own grid.
@@ -55,7 +57,7 @@ impl Segmentation {
 impl Prediction {
     /// One label's prediction, as if there were no others.
     pub fn only(&self, label: u16) -> Self {
-        Self { layers: self.layers.iter().filter(|layer| layer.label == label).cloned().collect(), uncertainty: None }
+        Self { layers: self.layers.iter().filter(|layer| layer.label == label).cloned().collect(), ..Self::default() }
     }
 
     /// Gives each voxel of a grid its likeliest label and its uncertainty.

@@ -23,7 +23,7 @@ proptest! {
         let header = Grid { to_world: DAffine3::from_translation(DVec3::new(900.0, -400.0, 1500.0)) * volume.grid.to_world, ..volume.grid };
         let scan = Image::new(header, example.image.resampled_or_zero(&window).values);
 
-        let warp = align(&example.image, &example.structures, &scan);
+        let warp = align(&example.image, &example.structures, &scan).warp;
         for structure in &example.structures {
             let (carried, truth) = (warp.carry_mask(&structure.mask, &warp.places(&header)), structure.mask.resampled_or_zero(&window).values);
             let [carried, truth] = [carried, truth].map(|mask| mask.map(|share| share > 0.5).data);

@@ -34,7 +34,7 @@ fn a_new_example_puts_the_old_labels_out_of_use_until_their_own_image_is_back() 
 
 #[test]
 fn a_result_never_lands_on_another_scan_than_its_own() {
-    let (mut document, nothing) = (Document::default(), Prediction { layers: Vec::new(), uncertainty: None });
+    let (mut document, nothing) = (Document::default(), Prediction::default());
     document.open_demo().unwrap();
     let revision = document.overview().revision;
     document.finish(&nothing, revision).unwrap();

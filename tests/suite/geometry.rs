@@ -58,7 +58,7 @@ proptest! {
         let target = grid.shape.map(|side| random.below(side));
         let speck = Grid::centred(grid.world(point(target)), random_grid(random).directions(), DVec3::splat(0.05), [3; 3]);
         let layers = vec![Layer { label: 600, probability: Image::new(speck, Field::filled([3; 3], 0.9)) }];
-        let painted = Prediction { layers, uncertainty: None }.paint(&grid);
+        let painted = Prediction { layers, ..Prediction::default() }.paint(&grid);
         prop_assert_eq!(painted.labels.values[target], 600);
         prop_assert_eq!(painted.labels.counts(), [(600, 1)]);
         // The entropy of 0.9 and 0.1 is 0.469 bits.

@@ -1,5 +1,7 @@
 use proptest::prelude::*;
-use protovox::metrics::{Outcome, Score, Summary, folds, score, squared_distances, trials};
+use protovox::metrics::{
+    Outcome, Score, Summary, error_ranking, folds, rank_correlation, score, squared_distances, trials,
+};
 use protovox::random::Random;
 use protovox::volume::{Field, LabelMap, point};
 
@@ -27,10 +29,17 @@ fn an_empty_prediction_scores_zero_and_is_counted() {
     let scores = [
         score(&empty, &full, 1).unwrap(),
         score(&full, &full, 1).unwrap(),
-        Score { label: 2, dice: 80.0, hd95: Some(6.0) },
+        Score { label: 2, dice: 80.0, hd95: Some(6.0), confidence: None },
     ];
     let summary = Summary::new(
-        scores.map(|score| Outcome { examples: Vec::new(), scan: String::new(), scores: vec![score] }).into(),
+        scores
+            .map(|score| Outcome {
+                examples: Vec::new(),
+                scan: String::new(),
+                scores: vec![score],
+                uncertainty_auroc: None,
+            })
+            .into(),
     );
     assert_eq!((summary.classes[0].dice, summary.classes[0].empty), (50.0, 1));
     assert_eq!((summary.mean_dice, summary.mean_hd95), (65.0, Some(3.0)));
@@ -43,6 +52,27 @@ fn subjects_meet_in_folds_of_five_and_never_meet_themselves() {
     assert_eq!((folds(6, 1).len(), folds(2, 1).len()), (1, 1));
     assert_eq!(trials(5, 1).collect::<std::collections::HashSet<_>>().len(), 20);
     assert!(trials(5, 3).all(|(examples, scan)| examples.len() == 3 && !examples.contains(&scan)));
+}
+
+#[test]
+fn errors_are_ranked_against_right_voxels_near_the_structures_alone() {
+    let row = |data: [u16; 7]| LabelMap {
+        grid: plain_grid([7, 1, 1], [6.0; 3]),
+        values: Field { shape: [7, 1, 1], data: data.into() },
+    };
+    let (predicted, truth) = (row([1, 1, 2, 0, 0, 0, 0]), row([1, 1, 1, 1, 0, 0, 0]));
+    let uncertainty = Field { shape: [7, 1, 1], data: vec![0, 90, 200, 90, 120, 255, 255] };
+    // The wrong 200 beats 0, 90 and 120; the wrong 90 beats one and ties with one.
+    assert_eq!(error_ranking(&predicted, &uncertainty, &truth), Some(4.5 / 6.0));
+    assert_eq!(error_ranking(&truth, &uncertainty, &truth), None);
+}
+
+#[test]
+fn equal_values_share_their_rank() {
+    // The centred ranks are -1.5, 0, 0, 1.5 and -1.5, 0.5, -0.5, 1.5.
+    let found = rank_correlation(&[1.0, 2.0, 2.0, 9.0], &[0.1, 0.7, 0.3, 0.8]).unwrap();
+    assert!((found - 4.5 / (4.5_f64 * 5.0).sqrt()).abs() < 1e-12);
+    assert_eq!(rank_correlation(&[1.0, 1.0], &[0.1, 0.2]), None);
 }
 
 proptest! {

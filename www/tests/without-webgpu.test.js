@@ -79,7 +79,7 @@ test("one click runs the demo, which is marked as synthetic", async () => {
   await user.button("Try the synthetic demo").click();
   await user.page.getByText(/^Done in/).waitFor({ timeout: 300_000 });
   assert.ok(await user.page.getByText("Synthetic scan").isVisible());
-  assert.equal(await user.page.getByRole("button", { name: /^Label \d [\d.]+ ml$/ }).count(), 4);
+  assert.equal(await user.page.getByRole("button", { name: /^Label \d confidence 0.\d\d [\d.]+ ml$/ }).count(), 4);
 });
 
 test("a user picks real abdominal scans", { skip: !process.env.PROTOVOX_SHARED }, async () => {

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use protovox::metrics::{Outcome, Summary, folds, score, trials};
+use protovox::metrics::{Outcome, Score, Summary, error_ranking, folds, score, trials};
 use protovox::segment::{Example, Method, labels_of};
 use protovox::volume::LabelMap;
 
@@ -80,8 +80,14 @@ fn run_trial(runner: &mut Runner, method: Method, subjects: &[&Subject], scan: &
         Some(result) => score(&result.labels, &scan.truth, label),
         None => score(&prediction.only(label).paint(&scan.truth.grid).labels, &scan.truth, label),
     };
-    let outcome =
-        Outcome { examples: names, scan: scan.name.clone(), scores: labels.into_iter().filter_map(scored).collect() };
+    let rated =
+        |score: Score| Score { confidence: prediction.appraisal.confidence(score.label).map(|one| one.value), ..score };
+    let outcome = Outcome {
+        examples: names,
+        scan: scan.name.clone(),
+        scores: labels.into_iter().filter_map(scored).map(rated).collect(),
+        uncertainty_auroc: together.and_then(|result| error_ranking(&result.labels, &result.uncertainty, &scan.truth)),
+    };
     eprintln!("{title}: Dice {:.1?}", outcome.scores.iter().map(|score| score.dice).collect::<Vec<_>>());
     Ok(Some(outcome))
 }
@@ -104,5 +110,7 @@ fn print(summary: &Summary, json: bool) -> Result<()> {
             class.empty
         )?;
     }
-    Ok(writeln!(out, "{:>6} {:>7.2} {:>9}", "mean", summary.mean_dice, figure(summary.mean_hd95))?)
+    writeln!(out, "{:>6} {:>7.2} {:>9}", "mean", summary.mean_dice, figure(summary.mean_hd95))?;
+    writeln!(out, "AUROC of uncertainty for errors: {}", figure(summary.uncertainty_auroc))?;
+    Ok(writeln!(out, "Spearman of confidence with Dice: {}", figure(summary.confidence_spearman))?)
 }

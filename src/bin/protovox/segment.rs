@@ -3,7 +3,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use protovox::formats::{write_nifti, write_nifti_as_float};
-use protovox::segment::{Example, labels_of, prepare};
+use protovox::segment::{Appraisal, Example, labels_of, prepare};
+use protovox::volume::LabelMap;
 
 use crate::files::{self, About};
 use crate::run::{Options, Runner};
@@ -49,7 +50,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut segment = |number: usize| -> Result<()> {
         let (path, clock) = (&scans[number], Instant::now());
         let volume = files::read_volume(path, None)?;
-        let result = runner.predict(&examples, &prepare(&volume).about(path)?, &files::stem(path))?.paint(&volume.grid);
+        let prediction = runner.predict(&examples, &prepare(&volume).about(path)?, &files::stem(path))?;
+        let result = prediction.paint(&volume.grid);
         files::write_volume(&masks[number], |kind, file| write_nifti(&result.mask_volume(&volume), kind, file))?;
         if let Some(path) = doubts.get(number) {
             files::write_volume(path, |kind, file| {
@@ -57,10 +59,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             })?;
         }
         eprintln!("{}: {:.1} s on {}", masks[number].display(), clock.elapsed().as_secs_f32(), runner.device);
-        let found = result.labels.counts();
-        for label in labels_of(&examples).into_iter().filter(|label| found.iter().all(|(other, _)| other != label)) {
-            eprintln!("  label {label} was not found");
-        }
+        report(&labels_of(&examples), &result.labels, &prediction.appraisal);
         Ok(())
     };
     if scans.len() == 1 {
@@ -72,6 +71,27 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .count();
     ensure!(failures == 0, "{failures} of {} scans failed; the others were written.", scans.len());
     Ok(())
+}
+
+fn report(sought: &[u16], found: &LabelMap, appraisal: &Appraisal) {
+    if appraisal.unlike_examples {
+        eprintln!("  warning: this scan does not resemble the example, so the mask is probably wrong.");
+    }
+    let counts = found.counts();
+    for &label in sought {
+        let Some(&(_, voxels)) = counts.iter().find(|(other, _)| *other == label) else {
+            eprintln!("  label {label}: not found");
+            continue;
+        };
+        let rating = appraisal
+            .confidence(label)
+            .map(|one| format!(", confidence {:.2}{}", one.value, if one.doubtful { ", doubtful" } else { "" }));
+        eprintln!(
+            "  label {label}: {:.1} ml{}",
+            voxels as f64 * found.grid.voxel_volume() / 1000.0,
+            rating.unwrap_or_default()
+        );
+    }
 }
 
 /// A file for each scan: `out` itself if it is a volume's name, or else files in that folder.

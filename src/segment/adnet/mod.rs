@@ -54,7 +54,7 @@ impl<'a> Head<'a> {
 
     /// ADNet: each class against its own prototype, without refinement.
     pub fn adnet(&self) -> Prediction {
-        Prediction { layers: self.predict(|_, feature| feature), uncertainty: None }
+        Prediction { layers: self.predict(|_, feature| feature), ..Prediction::default() }
     }
 
     /// ADNet++: uncertainty from random prototypes, then a prediction from features drawn toward their supervoxels.
@@ -72,7 +72,11 @@ impl<'a> Head<'a> {
             };
             refine_toward_supervoxel(feature, means[supervoxels.ids.data[voxel] as usize], beta)
         });
-        Prediction { layers, uncertainty: Some(Image::new(self.encoded.scan.grid, uncertainty)) }
+        Prediction {
+            layers,
+            uncertainty: Some(Image::new(self.encoded.scan.grid, uncertainty)),
+            ..Prediction::default()
+        }
     }
 
     fn uncertainty(&self) -> Field<f32> {

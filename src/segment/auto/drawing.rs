@@ -23,9 +23,18 @@ pub struct Drawing {
 }
 
 impl Drawing {
+    pub fn merit(&self) -> f32 {
+        self.evidence.merit()
+    }
+
+    /// Fine enough to compare with other drawings.
+    pub fn coarse(&self) -> Image {
+        self.probability.resized(FEATURE_CROP)
+    }
+
     /// Counts against the drawing whatever it shares with other structures' drawings.
     pub fn contest(&mut self, rivals: &[&Image]) {
-        let coarse = self.probability.resized(FEATURE_CROP);
+        let coarse = self.coarse();
         self.evidence.contested = claims(rivals, &coarse.grid).weighted_mean(&coarse.values);
     }
 }
@@ -70,11 +79,11 @@ impl Draughtsman<'_> {
     }
 }
 
-/// The highest of the rivals' probabilities at each voxel of a grid.
-fn claims(rivals: &[&Image], grid: &Grid) -> Field<f32> {
-    let near = rivals.iter().filter(|rival| rival.grid.bounds_in(grid).touches(grid.shape));
-    near.fold(Field::filled(grid.shape, 0.0), |claims, rival| {
-        claims.zip(&rival.resampled_or_zero(grid).values, f32::max)
+/// The sum of some probabilities at each voxel of a grid, up to one.
+pub fn claims(probabilities: &[&Image], grid: &Grid) -> Field<f32> {
+    let near = probabilities.iter().filter(|one| one.grid.bounds_in(grid).touches(grid.shape));
+    near.fold(Field::filled(grid.shape, 0.0), |sum, one| {
+        sum.zip(&one.resampled_or_zero(grid).values, |a, b| (a + b).min(1.0))
     })
 }
 

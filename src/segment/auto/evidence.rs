@@ -43,6 +43,11 @@ impl Evidence {
         }
     }
 
+    /// The log-odds of the drawing's Dice, given the share of it that the final blend keeps.
+    pub fn dice_log_odds(&self, kept: f32) -> f32 {
+        8.0 * kept + 7.0 * self.sureness + self.shape + self.context - 2.0 * self.contested - 13.7
+    }
+
     /// Higher is better. Only differences mean anything.
     pub fn merit(&self) -> f32 {
         let Self { sureness, shape, context, likeness, distance, contested } = *self;

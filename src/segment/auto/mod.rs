@@ -1,14 +1,16 @@
 //! The default method: align, draw each structure at several places, redraw the likeliest, and blend by merit.
 
+mod blend;
 mod drawing;
 mod evidence;
 mod pieces;
 
+use self::blend::blend;
 use self::drawing::{Draughtsman, Drawing};
 use self::pieces::pieces;
 use super::encoded::Encoded;
-use super::prediction::{Layer, Prediction};
-use super::{Example, Progress, Stage};
+use super::prediction::Prediction;
+use super::{Appraisal, Example, Progress, Stage, labels_of};
 use crate::align::{Sought, align};
 use crate::network::{DeviceError, Refiner};
 use crate::volume::Image;
@@ -19,9 +21,6 @@ const REDRAWN: usize = 2;
 /// Each drawing of a piece is mirrored another way, so that their errors differ.
 const MIRRORINGS: [[bool; 3]; 5] =
     [[false; 3], [true, false, false], [false, true, false], [false, false, true], [true; 3]];
-/// The lead in merit at which one drawing, or one example, counts e times as much as another.
-const DRAWING_LEAD: f32 = 0.12;
-const EXAMPLE_LEAD: f32 = 0.3;
 
 /// One piece of one example's structure, and its drawings in the scan, best first.
 struct Search<'a> {
@@ -48,11 +47,11 @@ pub async fn auto(
     };
     let alignments: Vec<_> = examples.iter().enumerate().map(aligned).collect();
     let mut searches = Vec::new();
-    for (number, (example, (whole, masks))) in examples.iter().zip(&alignments).enumerate() {
+    for (number, (example, (alignment, masks))) in examples.iter().zip(&alignments).enumerate() {
         searches.extend(masks.iter().map(|(label, mask)| {
             let draughtsman = Draughtsman {
                 refiner,
-                sought: Sought::new(&example.image, mask, scan, whole),
+                sought: Sought::new(&example.image, mask, scan, &alignment.warp),
                 others: example
                     .structures
                     .iter()
@@ -78,7 +77,15 @@ pub async fn auto(
         let rivals = leaders.iter().filter(|(label, example, _)| *label != search.label && *example == search.example);
         search.redraw(&rivals.map(|(.., mask)| mask).collect::<Vec<_>>()).await?;
     }
-    Ok(Prediction { layers: blend(&searches, examples.len()), uncertainty: None })
+    let (mut layers, mut confidences) = (Vec::new(), Vec::new());
+    for label in labels_of(examples) {
+        let (own, confidence) =
+            blend(label, &searches.iter().filter(|search| search.label == label).collect::<Vec<_>>());
+        layers.extend(own);
+        confidences.extend(confidence);
+    }
+    let resemblance = alignments.iter().map(|(alignment, _)| alignment.resemblance).fold(f32::MIN, f32::max);
+    Ok(Prediction { layers, uncertainty: None, appraisal: Appraisal::new(confidences, resemblance) })
 }
 
 impl Search<'_> {
@@ -112,35 +119,6 @@ impl Search<'_> {
 
     fn rank(&mut self, rivals: &[&Image]) {
         self.drawings.iter_mut().for_each(|drawing| drawing.contest(rivals));
-        self.drawings.sort_by(|a, b| b.evidence.merit().total_cmp(&a.evidence.merit()));
+        self.drawings.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
     }
-}
-
-/// Every drawing as a layer. A piece's drawings share its weight by merit, and so do the examples of a label.
-fn blend(searches: &[Search], examples: usize) -> Vec<Layer> {
-    let mut layers = Vec::new();
-    for search in searches {
-        let best_merit = |example: usize| {
-            let same = searches.iter().filter(|other| other.label == search.label && other.example == example);
-            same.flat_map(|other| other.drawings.first())
-                .map(|drawing| drawing.evidence.merit())
-                .fold(f32::MIN, f32::max)
-        };
-        let of_example = shares((0..examples).map(best_merit).collect(), EXAMPLE_LEAD)[search.example];
-        let of_drawings =
-            shares(search.drawings.iter().map(|drawing| drawing.evidence.merit()).collect(), DRAWING_LEAD);
-        for (Drawing { probability, .. }, share) in search.drawings.iter().zip(of_drawings) {
-            let weighted = Image::new(probability.grid, probability.values.map(|value| value * share * of_example));
-            layers.extend(Layer::trimmed(search.label, &weighted));
-        }
-    }
-    layers
-}
-
-/// The softmax of merits.
-fn shares(merits: Vec<f32>, lead: f32) -> Vec<f32> {
-    let best = merits.iter().copied().fold(f32::MIN, f32::max);
-    let weights = merits.iter().map(|merit| ((merit - best) / lead).exp());
-    let total: f32 = weights.clone().sum();
-    weights.map(|weight| weight / total).collect()
 }

@@ -16,6 +16,12 @@ function drawLegend() {
       find(HTMLElement, ".volume", row).textContent = found
         ? `${brief(Number(found.millilitres.toPrecision(3)))} ml`
         : "not found";
+      const rating = find(HTMLElement, ".confidence", row);
+      const confidence = state.overview?.appraisal.confidences.find((one) => one.label === label);
+      if (found && confidence && state.shown === "scan") {
+        rating.textContent = `${confidence.doubtful ? "doubtful" : "confidence"} ${confidence.value.toFixed(2)}`;
+        rating.classList.toggle("doubtful", confidence.doubtful);
+      }
       const button = find(HTMLButtonElement, "button", row);
       if (found) button.addEventListener("click", () => look({ cursor: found.middle }));
       else button.disabled = true;

@@ -49,6 +49,11 @@ async function runDemo(protovox: Protovox) {
   await segment(protovox);
 }
 
+function warning(): string {
+  const unlike = "This scan does not resemble the example, so the mask is probably wrong.";
+  return state.overview?.mismatch ?? (state.overview?.appraisal.unlikeExamples ? unlike : "");
+}
+
 export function mountRun(protovox: Protovox) {
   const [start, cancel] = [find(HTMLButtonElement, "#segment"), find(HTMLButtonElement, "#cancel")];
   const [demo, bar] = [find(HTMLButtonElement, "#demo"), find(HTMLProgressElement, "progress")];
@@ -69,7 +74,7 @@ export function mountRun(protovox: Protovox) {
       else bar.removeAttribute("value");
       find(HTMLElement, "#stage").textContent = run ? `${STEPS[run.step]}…` : busy ? "Opening…" : state.notice;
       find(HTMLElement, "#device-used").textContent = state.device || "None yet";
-      find(HTMLElement, "#error").textContent = state.error || (opening === 0 && overview?.mismatch) || "";
+      find(HTMLElement, "#error").textContent = state.error || (busy ? "" : warning());
     },
   );
 }
