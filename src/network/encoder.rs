@@ -11,9 +11,6 @@ pub const FEATURES: usize = 32;
 /// The first channels say how a place looks, and have length one. The rest say where it is,
 /// without which one prototype could not tell a left kidney from a right one.
 pub const APPEARANCE: usize = 26;
-/// The length of the position channels. It is not learned: a training view is too small to hold the
-/// distant look-alikes that position tells apart, so training would shrink it to nothing.
-const POSITION_LENGTH: f32 = 0.5;
 pub type Feature = Vector<FEATURES>;
 
 const SLICE: Shape = [3, 3, 1];
@@ -32,6 +29,8 @@ pub struct Placement {
 #[derive(Clone)]
 pub struct Encoder {
     pub net: UNet,
+    /// The length of the position channels, which is learned.
+    pub position_weight: Tensor<1>,
 }
 
 impl Encoder {
@@ -52,7 +51,8 @@ impl Encoder {
     pub const MULTIPLE: Shape = [16, 16, 4];
 
     pub fn new(model: &Model, device: &Device) -> Self {
-        Self { net: UNet::new(&Self::ARCHITECTURE, &model.encoder, device) }
+        let position_weight = Tensor::from_floats([model.position_weight], device);
+        Self { net: UNet::new(&Self::ARCHITECTURE, &model.encoder, device), position_weight }
     }
 
     pub fn feature_shape(shape: Shape) -> Shape {
@@ -70,7 +70,7 @@ impl Encoder {
         let length = appearance.clone().square().sum_dim(1).add_scalar(1e-6).sqrt();
         let position =
             volume_tensor(shape, position_code(shape, placement), &device).reshape([voxels, FEATURES - APPEARANCE]);
-        Tensor::cat(vec![appearance / length, position], 1)
+        Tensor::cat(vec![appearance / length, position * self.position_weight.clone().unsqueeze()], 1)
     }
 
     pub async fn features(
@@ -91,7 +91,7 @@ impl Encoder {
     }
 }
 
-/// A vector for each feature voxel: a point on a circle for each axis, so that the cosine
+/// A unit vector for each feature voxel: a point on a circle for each axis, so that the cosine
 /// between two places falls with their distance.
 fn position_code(shape: Shape, Placement { middle, step }: Placement) -> Vec<f32> {
     const TURN_PER_BODY: f32 = 4.5;
@@ -99,7 +99,7 @@ fn position_code(shape: Shape, Placement { middle, step }: Placement) -> Vec<f32
         let angle = |i: usize| {
             ((i as f32 + 0.5) * point(Encoder::STRIDE)[axis] - 0.5 - middle[axis]) * step[axis] * TURN_PER_BODY
         };
-        let on_circle = |angle: f32| [angle.cos(), angle.sin()].map(|value| value * POSITION_LENGTH / 3.0_f32.sqrt());
+        let on_circle = |angle: f32| [angle.cos(), angle.sin()].map(|value| value / 3.0_f32.sqrt());
         (0..shape[axis]).map(|i| on_circle(angle(i).clamp(-3.0, 3.0))).collect::<Vec<_>>()
     });
     let codes: Vec<_> = indices(shape).map(|[x, y, z]| [circles[0][x], circles[1][y], circles[2][z]]).collect();

@@ -85,6 +85,7 @@ impl Tensors {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub encoder: Vec<Vec<f32>>,
+    pub position_weight: f32,
     /// ADNet's threshold T on the anomaly score.
     pub threshold: f32,
     pub refiner: Vec<Vec<f32>>,
@@ -101,7 +102,7 @@ impl Model {
     pub fn random(seed: u64) -> Self {
         let random = &mut Random::new(&[seed]);
         let [encoder, refiner] = [Encoder::ARCHITECTURE, Refiner::ARCHITECTURE].map(|net| net.random_weights(random));
-        Self { encoder, threshold: -10.0, refiner }
+        Self { encoder, position_weight: 0.5, threshold: -10.0, refiner }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
@@ -115,6 +116,7 @@ impl Model {
     pub fn take_from(tensors: &mut Tensors) -> Result<Self, ModelError> {
         Ok(Self {
             encoder: tensors.take_layers("encoder", &Encoder::ARCHITECTURE)?,
+            position_weight: tensors.take("position_weight", &[1])?[0],
             threshold: tensors.take("threshold", &[1])?[0],
             refiner: tensors.take_layers("refiner", &Refiner::ARCHITECTURE)?,
         })
@@ -123,6 +125,7 @@ impl Model {
     pub fn to_tensors(&self) -> Tensors {
         let mut tensors = Tensors::default();
         tensors.put_layers("encoder", &Encoder::ARCHITECTURE, &self.encoder);
+        tensors.put("position_weight", &[1], &[self.position_weight]);
         tensors.put("threshold", &[1], &[self.threshold]);
         tensors.put_layers("refiner", &Refiner::ARCHITECTURE, &self.refiner);
         tensors

@@ -14,11 +14,11 @@ const REFINER_BATCH: u64 = 2;
 const MOMENTUM: f32 = 0.93;
 const WEIGHT_DECAY: f64 = 0.03;
 const WARM_UP_STEPS: f64 = 40.0;
-/// The threshold follows plain gradient descent, as in the paper: under a
+/// The threshold and the position weight follow plain gradient descent, as in the paper: under a
 /// normalised update, the loss T / 20 would drive T down at the same pace whatever it cost. This is
 /// the sum of the paper's rates, momentum included, which a run of any length spreads over its steps.
-const THRESHOLD_TRAVEL: f32 = 200.0;
-const MOST_THRESHOLD_RATE: f32 = 0.05;
+const SCALAR_TRAVEL: f32 = 200.0;
+const MOST_SCALAR_RATE: f32 = 0.05;
 
 pub struct Report {
     pub loss: f32,
@@ -78,6 +78,7 @@ impl Trainer {
             |net: &UNet| net.layers.iter().map(|layer| layer.try_to_vec_as().expect("layers are floats")).collect();
         let model = Model {
             encoder: read(&self.encoder.net),
+            position_weight: self.encoder.position_weight.clone().into_scalar(),
             threshold: self.threshold.clone().into_scalar(),
             refiner: read(&self.refiner.net),
         };
@@ -90,16 +91,20 @@ impl Trainer {
         self.plan.rate * ((self.step + 1) as f64 / WARM_UP_STEPS).min(left / 0.6).min(1.0)
     }
 
-    /// Also updates the threshold.
+    /// Also updates the two scalars.
     fn encoder_gradients(&mut self) -> (Vec<Tensor<2>>, Report) {
         let episode = EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step));
-        let encoder = Encoder { net: tracked_net(&self.encoder.net) };
+        let encoder =
+            Encoder { net: tracked_net(&self.encoder.net), position_weight: tracked(&self.encoder.position_weight) };
         let threshold = tracked(&self.threshold);
         let (loss, dice) = episode.loss(&encoder, threshold.clone());
         let gradients = loss.backward();
-        let rate = (THRESHOLD_TRAVEL / self.plan.steps as f32).min(MOST_THRESHOLD_RATE);
-        self.threshold =
-            self.threshold.clone() - threshold.grad(&gradients).expect("the loss uses it").mul_scalar(rate);
+        let rate = (SCALAR_TRAVEL / self.plan.steps as f32).min(MOST_SCALAR_RATE);
+        for (value, used) in
+            [(&mut self.threshold, &threshold), (&mut self.encoder.position_weight, &encoder.position_weight)]
+        {
+            *value = value.clone() - used.grad(&gradients).expect("the loss uses both").mul_scalar(rate);
+        }
         let layers = encoder.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
         (layers.collect(), Report { loss: loss.into_scalar(), dice })
     }
