@@ -83,6 +83,34 @@ fn a_label_in_two_pieces_is_found_in_both() {
 }
 
 #[test]
+fn a_good_result_is_trusted_and_an_unrelated_scan_is_flagged() {
+    let ([example, (scan, _)], random) = (pair(), &mut Random::new(&[1]));
+    let good = predict_on(&Compute::cpu(), Method::Auto, &[&example], &scan).appraisal;
+    assert!(
+        !good.unlike_examples && good.confidences.len() == 4 && good.confidences.iter().all(|one| one.value > 0.8),
+        "{good:?}"
+    );
+
+    let clouds = Field::from_fn([20; 3], |_| random.normal()).resized(scan.grid.shape);
+    let bad =
+        predict_on(&Compute::cpu(), Method::Auto, &[&example], &scan.with_voxels(Voxels::F32(clouds.data))).appraisal;
+    assert!(bad.unlike_examples && bad.confidences.iter().any(|one| one.doubtful), "{bad:?}");
+}
+
+#[test]
+fn a_structure_beyond_the_scan_is_not_found_in_it() {
+    let [example, (scan, truth)] = pair();
+    let from = truth.values.bounds_where(|label| label == 3 || label == 4).max.x as usize + 1;
+    let (start, shape) = ([from, 0, 0], [scan.grid.shape[0] - from, 50, 20]);
+    let values = Field { shape: scan.grid.shape, data: (0..scan.voxels.len()).map(|at| scan.value(at)).collect() };
+    let found = segment(
+        &example,
+        &Volume::new(scan.grid.cropped(start, shape), Voxels::F64(values.cropped(start, shape).data)),
+    );
+    assert_eq!(found.counts().iter().map(|&(label, _)| label).collect::<Vec<_>>(), [1, 2]);
+}
+
+#[test]
 fn degenerate_volumes_give_a_result_on_the_scans_grid() {
     let random = &mut Random::new(&[1]);
     let mut noise = |shape, spacing| {

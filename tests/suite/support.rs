@@ -7,7 +7,7 @@ use protovox::formats::{Compression, write_nifti};
 use protovox::metrics::score;
 use protovox::network::{Compute, DeviceChoice, Model};
 use protovox::random::Random;
-use protovox::segment::{Example, Method, Segmentation, Segmenter, Settings, prepare};
+use protovox::segment::{Example, Method, Prediction, Segmentation, Segmenter, Settings, prepare};
 use protovox::volume::{Field, Grid, LabelMap, Shape, Volume, Voxels, mirrored};
 
 pub const SMALL: Shape = [60, 46, 24];
@@ -96,12 +96,16 @@ pub fn file_of(volume: &Volume, compression: Compression) -> Vec<u8> {
     bytes
 }
 
-pub fn segment_on(compute: &Compute, method: Method, examples: &[&(Volume, LabelMap)], scan: &Volume) -> Segmentation {
+pub fn predict_on(compute: &Compute, method: Method, examples: &[&(Volume, LabelMap)], scan: &Volume) -> Prediction {
     let examples: Vec<_> = examples.iter().map(|(image, labels)| Example::new(image, labels).unwrap()).collect();
     let (examples, image): (Vec<_>, _) = (examples.iter().collect(), prepare(scan).unwrap());
     let (segmenter, settings) =
         (Segmenter::new(&Model::shipped(), compute), Settings { method, ..Settings::default() });
-    pollster::block_on(segmenter.predict(&examples, &image, settings, &|_, _| ())).unwrap().paint(&scan.grid)
+    pollster::block_on(segmenter.predict(&examples, &image, settings, &|_, _| ())).unwrap()
+}
+
+pub fn segment_on(compute: &Compute, method: Method, examples: &[&(Volume, LabelMap)], scan: &Volume) -> Segmentation {
+    predict_on(compute, method, examples, scan).paint(&scan.grid)
 }
 
 pub fn segment(example: &(Volume, LabelMap), scan: &Volume) -> LabelMap {
