@@ -1,7 +1,6 @@
 //! Convolution with its bias and ReLU as one Burn operation.
 //!
-//! Burn's own `conv3d` reaches a small fraction of a processor's speed on narrow 3D networks, and
-//! training speed limits accuracy here. So each backend has a kernel of its own for one layout:
+//! Training speed limits accuracy here, so each backend has a kernel of its own for one layout:
 //! volumes are `[z, y, x, channel]`, and a layer is a single matrix with a row for each tap and
 //! input channel, in that order, and a last row of biases.
 

@@ -1,6 +1,6 @@
 //! Chooses the device that runs the networks, and checks that it can be trusted.
 
-use burn::tensor::wgpu::wgpu::DeviceType;
+use burn::tensor::wgpu::wgpu::{DeviceType, Features, Instance, PowerPreference, RequestAdapterOptions};
 use burn::tensor::{Device, Tensor, TensorData};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ pub enum DeviceError {
     NoAdapter,
     #[error("the only WebGPU adapter is a software one, which is slower than the CPU")]
     SoftwareAdapter,
+    #[error("this browser's WebGPU lacks timestamp queries")]
+    NoTimestamps,
     #[error("the device returned wrong numbers")]
     WrongNumbers,
     #[error("the device failed: {0}")]
@@ -57,6 +59,15 @@ impl Compute {
     }
 
     async fn gpu(allow_software: bool) -> Result<Self, DeviceError> {
+        if cfg!(target_family = "wasm") {
+            // In a browser, Burn's runtime panics on an adapter without them.
+            let wanted =
+                RequestAdapterOptions { power_preference: PowerPreference::HighPerformance, ..Default::default() };
+            let adapter = Instance::default().request_adapter(&wanted).await.map_err(|_| DeviceError::NoAdapter)?;
+            if !adapter.features().contains(Features::TIMESTAMP_QUERY) {
+                return Err(DeviceError::NoTimestamps);
+            }
+        }
         let (device, setup) =
             Device::wgpu_options().init_with_setup_async().await.map_err(|_| DeviceError::NoAdapter)?;
         let adapter = setup.adapter.get_info();

@@ -54,6 +54,34 @@ function spoilGpu(user, fault) {
   });
 }
 
+test("a GPU with only WebGPU's default limits does the same work", async () => {
+  const user = await browser.open();
+  await spoilGpu(user, () => {
+    const defaults = {
+      maxBufferSize: 2 ** 28,
+      maxStorageBufferBindingSize: 2 ** 27,
+      maxComputeWorkgroupStorageSize: 2 ** 14,
+      maxStorageBuffersPerShaderStage: 8,
+    };
+    for (const [name, value] of Object.entries(defaults)) {
+      Object.defineProperty(GPUSupportedLimits.prototype, name, { get: () => value });
+    }
+    Object.defineProperty(GPUAdapter.prototype, "features", { get: () => new Set(["timestamp-query"]) });
+  });
+  await user.dropAll(PAIR);
+  await user.segment("Auto");
+  assert.match(await user.deviceUsed(), /^GPU/);
+  assertDice((await user.save("Save mask")).bytes, SCAN.labels, 88);
+});
+
+test("a GPU that Burn cannot open is passed over, with the reason", async () => {
+  const user = await browser.open();
+  await spoilGpu(user, () => Object.defineProperty(GPUAdapter.prototype, "features", { get: () => new Set() }));
+  await user.dropAll(PAIR);
+  await user.segment("Auto");
+  assert.match(await user.deviceUsed(), /^CPU.*timestamp queries/);
+});
+
 test("a GPU that computes wrong numbers is not used", async () => {
   const user = await browser.open();
   await spoilGpu(user, () => (GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {}));
