@@ -20,6 +20,8 @@ pub struct Draughtsman<'a> {
 pub struct Drawing {
     pub probability: Image,
     pub evidence: Evidence,
+    /// The share of the carried mask that is inside the scan.
+    pub in_view: f32,
 }
 
 impl Drawing {
@@ -53,7 +55,8 @@ impl Draughtsman<'_> {
         // The mask of something thinner than a voxel never reaches one.
         let peak = prior.max().max(1e-6);
         let prior = prior.map(|share| share / peak);
-        if in_scan.weighted_mean(&prior) < 0.02 {
+        let in_view = in_scan.weighted_mean(&prior);
+        if in_view < 0.02 {
             return Ok(None);
         }
         let near = self.others.iter().filter(|other| warp.reaches(other, &places));
@@ -75,7 +78,7 @@ impl Draughtsman<'_> {
             without_strays(&log_odds.zip(&in_scan, |odds, inside| sigmoid(odds) * inside), &crops.prior),
         );
         let evidence = Evidence::gather(&probability, &crops, &in_scan, self.sought.expected_place());
-        Ok(Some(Drawing { probability, evidence }))
+        Ok(Some(Drawing { probability, evidence, in_view }))
     }
 }
 

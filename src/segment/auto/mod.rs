@@ -92,10 +92,11 @@ impl Search<'_> {
     /// Draws the piece where the whole alignment puts it, and at the places nearby that resemble it.
     async fn locate(&mut self) -> Result<(), DeviceError> {
         let sought = &self.draughtsman.sought;
-        // If the piece lies beyond the scan, whatever resembles it within is something else.
         let Some(expected) = self.draughtsman.draw(sought.whole, MIRRORINGS[0]).await? else { return Ok(()) };
+        // If the piece lies mostly beyond the scan, whatever resembles it within is something else.
+        let places = if expected.in_view > 0.5 { sought.resembling_places(OTHER_PLACES) } else { Vec::new() };
         self.drawings.push(expected);
-        for (warp, &mirroring) in sought.resembling_places(OTHER_PLACES).iter().zip(&MIRRORINGS[1..]) {
+        for (warp, &mirroring) in places.iter().zip(&MIRRORINGS[1..]) {
             self.drawings.extend(self.draughtsman.draw(warp, mirroring).await?);
         }
         self.rank(&[]);
