@@ -46,7 +46,7 @@ impl Warp {
     /// Whether any of [`Self::places`] may fall in a mask of the example's.
     pub fn reaches(&self, mask: &Image, places: &Field<Vec3A>) -> bool {
         let own = mask.grid.bounds_in(&self.moving);
-        places.data.iter().any(|&at| own.including(at) == own)
+        places.data.iter().any(|&at| own.contains(at))
     }
 
     /// The box in the voxel coordinates of `fixed` that a mask of the example's is carried into.
@@ -54,7 +54,7 @@ impl Warp {
         const PROBES: [usize; 3] = [32; 3];
         // A small mask may fall between the warp's own voxels, so look closer where its box lands.
         let own = mask.grid.bounds_in(&self.moving).padded(Vec3A::ONE);
-        let lands = |&(index, shift): &([usize; 3], Vec3A)| own.including(point(index) + shift) == own;
+        let lands = |&(index, shift): &([usize; 3], Vec3A)| own.contains(point(index) + shift);
         let rough = Bounds::of(self.shifts.entries().filter(lands).map(|(index, _)| point(index)));
         if rough.is_empty() {
             return rough;

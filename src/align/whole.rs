@@ -35,11 +35,11 @@ pub fn align(example: &Image, structures: &[Structure], scan: &Image) -> Alignme
     let fixed = working_grid(scan.grid, &example.grid);
     let seen = Described::new(scan, &fixed);
     let coarse = seen.pooled(2);
-    let stretch = |moving: Grid, radius| stretched(example, structures, moving, &coarse, radius);
-    let starts = starting_grids(example, structures, &fixed, &seen).into_iter().map(|moving| stretch(moving, 4));
+    let stretch = |moving: Grid| stretched(example, structures, moving, &coarse);
+    let starts = starting_grids(example, structures, &fixed, &seen).into_iter().map(stretch);
     let (best, _) = starts.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a start");
 
-    let mut warp = Warp::affine(fixed, stretch(best, 4).0);
+    let mut warp = Warp::affine(fixed, stretch(best).0);
     let moving = Described::new(example, &warp.moving);
     for (pool, search) in
         [(2, Search { block: 2, radius: 5, stiffness: 0.25 }), (1, Search { block: 4, radius: 2, stiffness: 0.25 })]
@@ -91,10 +91,10 @@ fn starting_grids(example: &Image, structures: &[Structure], fixed: &Grid, seen:
 }
 
 /// `moving` after the affine map that best fits a coarse search for each part of the example, and how well they matched.
-fn stretched(example: &Image, structures: &[Structure], moving: Grid, scan: &Described, radius: usize) -> (Grid, f32) {
+fn stretched(example: &Image, structures: &[Structure], moving: Grid, scan: &Described) -> (Grid, f32) {
     let (sought, coarse) = (Described::new(example, &moving).pooled(2), moving.resized(scan.coverage.shape));
     let weights = interest(structures, &coarse, 0.05).zip(&sought.coverage, |weight, inside| weight * inside);
-    let search = Search { block: 2, radius, stiffness: 1.0 };
+    let search = Search { block: 2, radius: 4, stiffness: 1.0 };
     let shifts = search.displacements(&sought.descriptors, &weights, &scan.descriptors).resized(coarse.shape);
     let found = scan.shifted(&shifts);
     let weights = weights.zip(&found.coverage, |weight, inside| weight * inside + 1e-6);

@@ -62,7 +62,7 @@ impl MaskOverview {
         };
         let structure = |one: &[(u16, [Vec<u32>; 3])]| StructureOverview {
             label: one[0].0,
-            millilitres: f64::from(one[0].1[0].iter().sum::<u32>()) * labels.grid.voxel_volume() / 1000.0,
+            millilitres: labels.grid.millilitres(one[0].1[0].iter().sum::<u32>() as usize),
             middle: best_slices(one),
         };
         Self { structures: profiles.chunks(1).map(structure).collect(), middle: best_slices(&profiles) }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropy};
-use crate::volume::{Field, Grid, Image, LabelMap, Volume, Voxels, indices, point};
+use crate::volume::{Field, Grid, Image, LabelMap, Volume, Voxels, point};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
@@ -77,7 +77,10 @@ impl Prediction {
                         y.wrapping_sub(start[1]) < shape[1] && z.wrapping_sub(start[2]) < shape[2]
                     };
                     let in_row: Vec<_> = layers.iter().filter(|(_, (_, extent))| crosses(*extent)).collect();
-                    for [x, ..] in indices([if in_row.is_empty() && given.is_none() { 0 } else { nx }, 1, 1]) {
+                    if in_row.is_empty() && given.is_none() {
+                        continue;
+                    }
+                    for x in 0..nx {
                         let at = point([x, y, z]);
                         classes.clear();
                         shares.clear();

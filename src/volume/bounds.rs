@@ -21,6 +21,11 @@ impl Bounds {
         Self { min: self.min.min(point), max: self.max.max(point) }
     }
 
+    #[inline]
+    pub fn contains(&self, point: Vec3A) -> bool {
+        (point.cmpge(self.min) & point.cmple(self.max)).all()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.min.cmpgt(self.max).any()
     }

@@ -41,6 +41,10 @@ impl Grid {
         self.to_world.matrix3.determinant().abs()
     }
 
+    pub fn millilitres(&self, voxels: usize) -> f64 {
+        voxels as f64 * self.voxel_volume() / 1000.0
+    }
+
     pub fn world(&self, at: Vec3A) -> DVec3 {
         self.to_world.transform_point3(at.as_dvec3())
     }

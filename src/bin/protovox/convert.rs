@@ -32,13 +32,13 @@ pub fn run(Arguments { inputs, output, labels_out, frame }: Arguments) -> Result
         ([first, second], Some(labels_out)) => {
             let other = files::read_volume(second, None)?;
             // The two may come in either order.
-            let (labels, [scan_path, labels_path]) = match (LabelMap::from_volume(&other), LabelMap::from_volume(&scan))
-            {
-                (Err(_), Ok(labels)) => {
+            let (labels, [scan_path, labels_path]) = match LabelMap::from_volume(&other) {
+                Ok(labels) => (labels, [first, second]),
+                Err(refusal) => {
+                    let labels = LabelMap::from_volume(&scan).map_err(|_| refusal).about(second)?;
                     scan = other;
                     (labels, [second, first])
                 }
-                (labels, _) => (labels.about(second)?, [first, second]),
             };
             let labels = labels.resampled_to(&scan.grid, &scan_path.display().to_string()).about(labels_path)?;
             files::write_volume(labels_out, |kind, file| {

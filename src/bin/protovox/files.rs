@@ -8,6 +8,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, anyhow, ensure};
 use protovox::formats::{Compression, read_nifti};
 use protovox::network::Model;
+use protovox::segment::Example;
 use protovox::volume::{LabelMap, Volume};
 
 /// For errors whose text follows the name of the file that they are about.
@@ -34,6 +35,11 @@ pub fn read_labels(path: &Path, image: &Volume, image_path: &Path, resample: boo
     let (labels, name) =
         (LabelMap::from_volume(&read_volume(path, None)?).about(path)?, image_path.display().to_string());
     if resample { labels.resampled_to(&image.grid, &name) } else { labels.matched_to(&image.grid, &name) }.about(path)
+}
+
+pub fn read_example(image: &Path, labels: &Path, resample: bool) -> Result<Example> {
+    let volume = read_volume(image, None)?;
+    Example::new(&volume, &read_labels(labels, &volume, image, resample)?).about(image)
 }
 
 pub fn read_model(path: Option<&Path>) -> Result<Model> {

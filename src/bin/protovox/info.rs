@@ -84,7 +84,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 fn describe(path: &Path, frame: Option<u64>) -> Result<Description> {
     let volume = files::read_volume(path, frame)?;
     let (grid, range) = (volume.grid, volume.range());
-    let label = |(value, voxels)| Label { value, voxels, volume_ml: voxels as f64 * grid.voxel_volume() / 1000.0 };
+    let label = |(value, voxels)| Label { value, voxels, volume_ml: grid.millilitres(voxels) };
     Ok(Description {
         file: path.display().to_string(),
         shape: grid.shape,

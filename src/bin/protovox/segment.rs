@@ -3,7 +3,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use protovox::formats::{write_nifti, write_nifti_as_float};
-use protovox::segment::{Appraisal, Example, labels_of, prepare};
+use protovox::segment::{Appraisal, labels_of, prepare};
 use protovox::volume::LabelMap;
 
 use crate::files::{self, About};
@@ -40,10 +40,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         scans.iter().chain(&arguments.example).chain(&arguments.options.model),
     )?;
 
-    let read_example = |[image, labels]: &[PathBuf; 2]| {
-        let volume = files::read_volume(image, None)?;
-        Example::new(&volume, &files::read_labels(labels, &volume, image, arguments.resample_labels)?).about(image)
-    };
+    let read_example = |[image, labels]: &[PathBuf; 2]| files::read_example(image, labels, arguments.resample_labels);
     let examples = arguments.example.as_chunks().0.iter().map(read_example).collect::<Result<Vec<_>>>()?;
     let (examples, mut runner): (Vec<_>, _) = (examples.iter().collect(), Runner::new(&arguments.options)?);
 
@@ -86,11 +83,7 @@ fn report(sought: &[u16], found: &LabelMap, appraisal: &Appraisal) {
         let rating = appraisal
             .confidence(label)
             .map(|one| format!(", confidence {:.2}{}", one.value, if one.doubtful { ", doubtful" } else { "" }));
-        eprintln!(
-            "  label {label}: {:.1} ml{}",
-            voxels as f64 * found.grid.voxel_volume() / 1000.0,
-            rating.unwrap_or_default()
-        );
+        eprintln!("  label {label}: {:.1} ml{}", found.grid.millilitres(voxels), rating.unwrap_or_default());
     }
 }
 

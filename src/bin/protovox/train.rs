@@ -105,9 +105,7 @@ fn read_data(scans: &[PathBuf], outlined: &[PathBuf]) -> Result<TrainingData> {
         data.scans.push(prepare(&files::read_volume(path, None)?).about(path)?);
     }
     for [path, labels] in outlined.as_chunks().0 {
-        let volume = files::read_volume(path, None)?;
-        let Example { image, structures } =
-            Example::new(&volume, &files::read_labels(labels, &volume, path, false)?).about(path)?;
+        let Example { image, structures } = files::read_example(path, labels, false)?;
         data.outlined.push((image, structures));
     }
     Ok(data)

@@ -28,7 +28,7 @@ pub fn pieces(mask: &Image) -> Vec<Image> {
             groups[a] = groups[a].union(merged);
         }
     }
-    let owner = |at: Vec3A| groups.iter().position(|group| group.including(at) == *group);
+    let owner = |at: Vec3A| groups.iter().position(|group| group.contains(at));
     let cut = |(number, group): (usize, &Bounds)| {
         let (start, shape) = group.padded(Vec3A::ONE).voxels_within(mask.grid.shape);
         let mut piece = mask.cropped(start, shape);
