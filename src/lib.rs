@@ -1,7 +1,9 @@
 //! Segments a 3D medical scan from one labelled example. `docs/architecture.md` maps the modules.
 
 pub mod align;
+pub mod annotation;
 pub mod document;
+pub mod edit;
 pub mod formats;
 pub mod metrics;
 #[cfg(feature = "compute")]

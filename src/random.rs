@@ -39,6 +39,12 @@ impl Random {
         &items[self.below(items.len())]
     }
 
+    /// One of the items, with a chance in proportion to its weight.
+    pub fn pick_by<T>(&mut self, weighted: impl Iterator<Item = (T, f32)>) -> Option<T> {
+        let draws = weighted.map(|(item, weight)| (item, self.uniform(1e-9, 1.0).ln() / weight));
+        draws.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(item, _)| item)
+    }
+
     pub fn normal(&mut self) -> f32 {
         self.0.sample(StandardNormal)
     }

@@ -43,6 +43,11 @@ impl<'a> Sought<'a> {
         self.whole.fixed.world(self.expected)
     }
 
+    /// The structure's volume, scaled as the body is.
+    pub fn expected_volume(&self) -> f64 {
+        self.mask.mass() * (self.whole.fixed.voxel_volume() / self.whole.moving.voxel_volume()).sqrt()
+    }
+
     /// Up to `count` distinct places near the expected one where the scan resembles the structure, best first.
     pub fn resembling_places(&self, count: usize) -> Vec<Warp> {
         let own = self.own_box;

@@ -1,5 +1,7 @@
 //! Aligns whole volumes: a shift, then an affine map, then a smooth field.
 
+use std::ops::Range;
+
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::Warp;
@@ -11,8 +13,9 @@ use super::shift::Correlations;
 use crate::volume::{Field, Grid, Image, Structure, indices, point};
 
 const VOXELS: f64 = 110_000.0;
-/// The shifts that are followed up, for each orientation.
-const STARTS: usize = 2;
+/// The shifts that are followed up, for each orientation: at first, and in all if the first ones end poorly.
+const STARTS: [usize; 2] = [2, 7];
+const GOOD_ENOUGH: f32 = 0.65;
 
 pub struct Alignment {
     pub warp: Warp,
@@ -32,11 +35,20 @@ pub fn matching_axes(scan: &Grid, example: &Grid) -> DMat3 {
 
 /// Aligns an example to a scan, minding most the surroundings of its structures. Origins play no part.
 pub fn align(example: &Image, structures: &[Structure], scan: &Image) -> Alignment {
+    let first = align_from(0..STARTS[0], example, structures, scan);
+    if first.resemblance > GOOD_ENOUGH {
+        return first;
+    }
+    let second = align_from(STARTS[0]..STARTS[1], example, structures, scan);
+    if second.resemblance > first.resemblance { second } else { first }
+}
+
+fn align_from(ranks: Range<usize>, example: &Image, structures: &[Structure], scan: &Image) -> Alignment {
     let fixed = working_grid(scan.grid, &example.grid);
     let seen = Described::new(scan, &fixed);
     let coarse = seen.pooled(2);
     let stretch = |moving: Grid| stretched(example, structures, moving, &coarse);
-    let starts = starting_grids(example, structures, &fixed, &seen).into_iter().map(stretch);
+    let starts = starting_grids(ranks, example, structures, &fixed, &seen).into_iter().map(stretch);
     let (best, _) = starts.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a start");
 
     let mut warp = Warp::affine(fixed, stretch(best).0);
@@ -70,7 +82,13 @@ fn working_grid(scan: Grid, example: &Grid) -> Grid {
 }
 
 /// Grids in the example that match `fixed` well by a shift alone, with the axes of the slices or of the patient.
-fn starting_grids(example: &Image, structures: &[Structure], fixed: &Grid, seen: &Described) -> Vec<Grid> {
+fn starting_grids(
+    ranks: Range<usize>,
+    example: &Image,
+    structures: &[Structure],
+    fixed: &Grid,
+    seen: &Described,
+) -> Vec<Grid> {
     const POOL: usize = 4;
     let (seen, planned) = (seen.pooled(POOL), matching_axes(fixed, &example.grid));
     let axes =
@@ -81,8 +99,9 @@ fn starting_grids(example: &Image, structures: &[Structure], fixed: &Grid, seen:
         let weights = interest(structures, &whole.resized(template.coverage.shape), 0.3);
         let (own, other) = (template.coverage.shape, seen.coverage.shape);
         let overhang = [0, 1, 2].map(|axis| own[axis] - own[axis].min(other[axis]).div_ceil(2));
-        let peaks = Correlations::new(&template, &weights, &seen, overhang).peaks(STARTS, 2.5, |_| 0.0);
-        peaks.into_iter().map(move |(place, _)| Grid {
+        let peaks = Correlations::new(&template, &weights, &seen, overhang).peaks(ranks.end, 2.5, |_| 0.0);
+        let skipped = ranks.start.min(peaks.len() - 1);
+        peaks.into_iter().skip(skipped).map(move |(place, _)| Grid {
             shape: fixed.shape,
             to_world: whole.to_world * DAffine3::from_translation(place.as_dvec3() * -(POOL as f64)),
         })

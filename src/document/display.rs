@@ -1,8 +1,10 @@
 //! A volume's voxels in the order that they are shown.
 
+use glam::Vec3A;
 use serde::Serialize;
 
-use crate::volume::{Grid, LabelMap, Shape, indices};
+use crate::annotation::LabelBox;
+use crate::volume::{Grid, Shape, indices};
 
 /// A grid's own axes, reordered to run as nearly as they can toward the patient's left, back and feet.
 /// Rightward and downward on the screen then follow radiological convention in every plane.
@@ -56,15 +58,29 @@ impl Display {
         })
     }
 
-    /// For each label, in ascending order, its voxels in each slice across each shown axis.
-    pub fn profiles(&self, labels: &LabelMap) -> Vec<(u16, [Vec<u32>; 3])> {
-        let mut profiles = std::collections::BTreeMap::new();
-        for (index, label) in labels.values.entries().filter(|&(_, label)| label != 0) {
-            let counts = profiles.entry(label).or_insert_with(|| self.shape.map(|side| vec![0; side]));
-            for (counts, (axis, reversed)) in counts.iter_mut().zip(self.axes) {
-                counts[if reversed { self.stored[axis] - 1 - index[axis] } else { index[axis] }] += 1;
-            }
+    /// The inverse of [`Self::stored_index`].
+    pub fn shown_index(&self, stored: Shape) -> Shape {
+        self.axes.map(|(axis, reversed)| if reversed { self.stored[axis] - 1 - stored[axis] } else { stored[axis] })
+    }
+
+    pub fn stored_axis(&self, shown: usize) -> usize {
+        self.axes[shown].0
+    }
+
+    /// The stored voxel coordinates of any point.
+    pub fn stored_point(&self, shown: Vec3A) -> Vec3A {
+        let mut at = Vec3A::ZERO;
+        for ((axis, reversed), place) in self.axes.into_iter().zip(shown.to_array()) {
+            at[axis] = if reversed { (self.stored[axis] - 1) as f32 - place } else { place };
         }
-        profiles.into_iter().collect()
+        at
+    }
+
+    pub fn stored_box(&self, shown: LabelBox) -> LabelBox {
+        LabelBox::between(shown.label, [shown.min, shown.max].map(|corner| self.stored_index(corner)))
+    }
+
+    pub fn shown_box(&self, stored: LabelBox) -> LabelBox {
+        LabelBox::between(stored.label, [stored.min, stored.max].map(|corner| self.shown_index(corner)))
     }
 }

@@ -1,169 +1,108 @@
-//! What the page has open: an example, its labels, a scan and the result. A step that fails changes nothing.
+//! What the page has open: examples, a scan and their masks. A step that fails changes nothing, and any other can be undone.
 
+mod correcting;
 mod demo;
 mod display;
+mod editing;
+mod history;
+mod opening;
 mod overview;
+mod running;
+mod sheet;
+mod table;
 
 pub use demo::synthetic_subject;
 pub use display::Display;
-pub use overview::{ImageOverview, MaskOverview};
-use serde::{Deserialize, Serialize};
+pub use editing::{Edit, Gesture, Limits, Reshape};
+pub use opening::Role;
+pub use overview::{ImageOverview, Overview, SheetOverview};
+pub use running::{Job, Outcome};
+pub use sheet::Sheet;
+pub use table::{LabelInfo, LabelTable};
 
-use crate::formats::read_nifti;
-use crate::segment::{Appraisal, Example, Prediction, Segmentation, prepare};
-use crate::volume::{Canonical, Image, LabelMap, Volume};
+use self::history::{History, Patches};
+use crate::annotation::Stroke;
+use crate::volume::Shape;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(target_family = "wasm", derive(tsify::Tsify))]
-pub enum Role {
-    Example,
-    Labels,
-    Scan,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(target_family = "wasm", derive(tsify::Tsify))]
-pub enum Subject {
-    Example,
-    Scan,
-}
-
-/// A message for the user, which names the file and the cause.
+/// A message for the user, which names the cause and any file that it is about.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct DocumentError(String);
 
-#[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[cfg_attr(target_family = "wasm", derive(tsify::Tsify))]
-pub struct Overview {
-    pub example: Option<ImageOverview>,
-    pub labels_name: Option<String>,
-    /// Present once the labels lie on the example.
-    pub labels: Option<MaskOverview>,
-    /// Why the open labels do not fit the open example.
-    pub mismatch: Option<String>,
-    pub scan: Option<ImageOverview>,
-    pub result: Option<MaskOverview>,
-    pub appraisal: Appraisal,
-    /// Changes with every input, so that a result cannot land on another scan than its own.
-    pub revision: u32,
+type Result<T = ()> = std::result::Result<T, DocumentError>;
+
+/// All that undo restores, but for the masks' voxels.
+#[derive(Clone, Default)]
+struct Contents {
+    /// The examples that are set aside, and the one that the next file goes to.
+    kept: Vec<Sheet>,
+    example: Option<Sheet>,
+    waiting: Option<opening::WaitingLabels>,
+    scan: Option<Sheet>,
+    table: LabelTable,
 }
 
-/// Everything that a run needs, to hand to another worker.
-#[derive(Serialize, Deserialize)]
-pub struct Job {
-    pub example: Example,
-    pub scan: Image,
-}
+impl Contents {
+    fn examples(&self) -> impl Iterator<Item = &Sheet> {
+        self.kept.iter().chain(&self.example)
+    }
 
-/// A subject's voxels, and whatever lies over them on the same grid.
-pub struct Layers<'a> {
-    pub volume: &'a Volume,
-    pub labels: Option<&'a LabelMap>,
-    pub result: Option<&'a Segmentation>,
+    fn sheets(&self) -> impl Iterator<Item = &Sheet> {
+        self.examples().chain(&self.scan)
+    }
+
+    fn sheets_mut(&mut self) -> impl Iterator<Item = &mut Sheet> {
+        self.kept.iter_mut().chain(&mut self.example).chain(&mut self.scan)
+    }
+
+    fn sheet_mut(&mut self, id: u32) -> Result<&mut Sheet> {
+        self.sheets_mut().find(|sheet| sheet.id() == id).ok_or_else(not_open)
+    }
 }
 
 #[derive(Default)]
 pub struct Document {
-    example: Option<(Volume, Image)>,
-    labels: Option<LabelMap>,
-    scan: Option<(Volume, Image)>,
-    result: Option<Segmentation>,
-    overview: Overview,
+    contents: Contents,
+    history: History,
+    /// Counts the steps, so that a result cannot land on anything but what it was computed from.
+    revision: u32,
+    /// A stroke that waits for the refiner, with its sheet and the label that it corrects.
+    stroke: Option<(u32, Stroke, u16)>,
+    /// The doubtful places that were shown since the last run.
+    visited: Vec<Shape>,
 }
 
 impl Document {
-    pub fn overview(&self) -> &Overview {
-        &self.overview
+    pub fn sheet(&self, id: u32) -> Result<&Sheet> {
+        self.contents.sheets().find(|sheet| sheet.id() == id).ok_or_else(not_open)
     }
 
-    pub fn open(&mut self, role: Role, name: &str, bytes: Vec<u8>) -> Result<(), DocumentError> {
-        let volume = read_nifti(&bytes, None).map_err(|error| about(name, error))?;
-        drop(bytes);
-        match role {
-            Role::Example => self.set_example(name, volume),
-            Role::Labels => self.set_labels(name, LabelMap::from_volume(&volume).map_err(|error| about(name, error))?),
-            Role::Scan => self.set_scan(name, volume),
-        }
+    pub fn table(&self) -> &LabelTable {
+        &self.contents.table
     }
 
-    pub fn open_demo(&mut self) -> Result<(), DocumentError> {
-        let ((example, labels), (scan, _)) = (synthetic_subject(1, [120, 92, 38]), synthetic_subject(2, [128, 98, 34]));
-        self.set_example("Synthetic example", example)?;
-        self.set_labels("Synthetic labels", labels)?;
-        self.set_scan("Synthetic scan", scan)
+    pub fn undo(&mut self) {
+        self.history.undo(&mut self.contents);
+        (self.revision, self.stroke) = (self.revision + 1, None);
     }
 
-    /// A new example is always taken, or there would be no way to change subject. Labels that
-    /// do not fit it stay open, but out of use.
-    fn set_example(&mut self, name: &str, volume: Volume) -> Result<(), DocumentError> {
-        let image = prepare(&volume).map_err(|error| about(name, error))?;
-        (self.overview.example, self.overview.labels) = (Some(ImageOverview::new(name, &volume)), None);
-        self.example = Some((volume, image));
-        if let Some((labels, name)) = self.labels.clone().zip(self.overview.labels_name.clone()) {
-            self.overview.mismatch = self.set_labels(&name, labels).err().map(|error| error.0);
-        }
-        self.overview.revision += 1;
+    pub fn redo(&mut self) {
+        self.history.redo(&mut self.contents);
+        (self.revision, self.stroke) = (self.revision + 1, None);
+    }
+
+    /// Makes one step that can be undone. `change` may fail only before it writes to a mask.
+    fn step(&mut self, change: impl FnOnce(&mut Contents, &mut Patches) -> Result) -> Result {
+        let (mut contents, mut patches) = (self.contents.clone(), Patches::new());
+        change(&mut contents, &mut patches)?;
+        self.history.record(std::mem::replace(&mut self.contents, contents), patches, &self.contents);
+        (self.revision, self.stroke) = (self.revision + 1, None);
         Ok(())
     }
+}
 
-    fn set_labels(&mut self, name: &str, mut labels: LabelMap) -> Result<(), DocumentError> {
-        if let Some(((volume, _), example)) = self.example.as_ref().zip(self.overview.example.as_ref()) {
-            labels = labels.matched_to(&volume.grid, &example.name).map_err(|error| about(name, error))?;
-            self.overview.labels = Some(MaskOverview::new(&labels));
-        }
-        (self.labels, self.overview.labels_name, self.overview.mismatch) = (Some(labels), Some(name.into()), None);
-        self.overview.revision += 1;
-        Ok(())
-    }
-
-    fn set_scan(&mut self, name: &str, volume: Volume) -> Result<(), DocumentError> {
-        let image = prepare(&volume).map_err(|error| about(name, error))?;
-        (self.overview.scan, self.overview.result) = (Some(ImageOverview::new(name, &volume)), None);
-        (self.scan, self.result, self.overview.appraisal) = (Some((volume, image)), None, Appraisal::default());
-        self.overview.revision += 1;
-        Ok(())
-    }
-
-    pub fn job(&self) -> Result<Job, DocumentError> {
-        let (Some((volume, image)), Some(labels), Some((_, scan))) = (&self.example, self.fitting_labels(), &self.scan)
-        else {
-            return Err(DocumentError(
-                self.overview.mismatch.clone().unwrap_or("Open an example, its labels and a scan first.".into()),
-            ));
-        };
-        let example = Example { image: image.clone(), structures: Canonical::new(&volume.grid).structures(labels) };
-        Ok(Job { example, scan: scan.clone() })
-    }
-
-    /// Paints the prediction for the job that was made at `revision`.
-    pub fn finish(&mut self, prediction: &Prediction, revision: u32) -> Result<(), DocumentError> {
-        let current = self.scan.as_ref().filter(|_| revision == self.overview.revision);
-        let (volume, _) =
-            current.ok_or(DocumentError("The files changed during the run. Press Segment again.".into()))?;
-        (self.result, self.overview.appraisal) = (None, prediction.appraisal.clone());
-        self.overview.result = Some(MaskOverview::new(&self.result.insert(prediction.paint(&volume.grid)).labels));
-        Ok(())
-    }
-
-    pub fn layers(&self, subject: Subject) -> Option<Layers<'_>> {
-        let result = self.result.as_ref();
-        Some(match subject {
-            Subject::Example => {
-                Layers { volume: &self.example.as_ref()?.0, labels: self.fitting_labels(), result: None }
-            }
-            Subject::Scan => {
-                Layers { volume: &self.scan.as_ref()?.0, labels: result.map(|result| &result.labels), result }
-            }
-        })
-    }
-
-    fn fitting_labels(&self) -> Option<&LabelMap> {
-        self.labels.as_ref().filter(|_| self.overview.labels.is_some())
-    }
+fn not_open() -> DocumentError {
+    DocumentError("That image is not open.".into())
 }
 
 fn about(name: &str, error: impl std::fmt::Display) -> DocumentError {

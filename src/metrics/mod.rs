@@ -3,12 +3,14 @@
 mod distance;
 mod doubt;
 mod protocol;
+mod user;
 
 pub use distance::squared_distances;
-pub use doubt::{error_ranking, rank_correlation};
+pub use doubt::{Band, Reliability, rank_correlation};
 use glam::Vec3A;
 pub use protocol::{ClassSummary, Outcome, Summary, folds, trials};
 use serde::Serialize;
+pub use user::{click, draw_boxes, label_slices};
 
 use crate::volume::{Field, LabelMap, point};
 

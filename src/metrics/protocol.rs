@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::{Score, rank_correlation};
+use super::{Band, Reliability, Score, rank_correlation};
 
 const FOLD: usize = 5;
 
@@ -16,9 +16,11 @@ pub fn folds(subjects: usize, shots: usize) -> Vec<Range<usize>> {
 }
 
 /// Every ordered pair of a fold, as examples and a scan. Further examples are the subjects after the first.
+/// With no shots, each subject is a scan once.
 pub fn trials(subjects: usize, shots: usize) -> impl Iterator<Item = (Vec<usize>, usize)> {
-    let pairs = (0..subjects)
-        .flat_map(move |first| (0..subjects).filter(move |&scan| scan != first).map(move |scan| (first, scan)));
+    let pairs = (0..subjects).flat_map(move |first| {
+        (0..subjects).filter(move |&scan| (scan == first) == (shots == 0)).map(move |scan| (first, scan))
+    });
     pairs.map(move |(first, scan)| {
         ((first..subjects).chain(0..first).filter(|&other| other != scan).take(shots).collect(), scan)
     })
@@ -29,8 +31,10 @@ pub struct Outcome {
     pub examples: Vec<String>,
     pub scan: String,
     pub scores: Vec<Score>,
-    /// See [`super::error_ranking`].
+    /// See [`Reliability::error_ranking`].
     pub uncertainty_auroc: Option<f64>,
+    #[serde(skip)]
+    pub reliability: Option<Reliability>,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,6 +56,8 @@ pub struct Summary {
     pub uncertainty_auroc: Option<f64>,
     /// Between confidence and Dice, over every structure that has a confidence.
     pub confidence_spearman: Option<f64>,
+    /// Over the voxels of every pair.
+    pub accuracy_by_uncertainty: Vec<Band>,
     pub classes: Vec<ClassSummary>,
     pub pairs: Vec<Outcome>,
 }
@@ -79,6 +85,7 @@ impl Summary {
         Self {
             uncertainty_auroc: mean(pairs.iter().filter_map(|pair| pair.uncertainty_auroc)),
             confidence_spearman: rank_correlation(&confidences, &dice),
+            accuracy_by_uncertainty: Reliability::curve(pairs.iter().flat_map(|pair| &pair.reliability)),
             mean_dice: mean(classes.iter().map(|class| class.dice)).unwrap_or_default(),
             mean_hd95: mean(classes.iter().filter_map(|class| class.hd95)),
             classes,

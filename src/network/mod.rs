@@ -1,4 +1,4 @@
-//! The two Burn networks, the convolution they are made of, their weight files and their device.
+//! The Burn networks, the convolution they are made of, their weight files and their device.
 
 mod conv;
 #[cfg(feature = "train")]
@@ -8,6 +8,7 @@ mod conv_gpu;
 mod device;
 mod encoder;
 mod model;
+mod parida;
 mod refiner;
 mod unet;
 
@@ -15,5 +16,6 @@ pub use conv::{Kernel, convolve};
 pub use device::{Compute, DeviceChoice, DeviceError};
 pub use encoder::{APPEARANCE, Encoder, FEATURES, Feature, Placement};
 pub use model::{Model, ModelError, Tensors};
+pub use parida::{CLASSES, PROTOTYPE, Parida, ParidaModel};
 pub use refiner::{CROP, Clues, Refiner};
 pub use unet::{Architecture, UNet, read_back, volume_tensor};

@@ -10,14 +10,18 @@ use super::{Architecture, Encoder, Refiner};
 use crate::random::Random;
 
 const FORMAT_KEY: &str = "format";
-const FORMAT: &str = "protovox model 1";
+const FORMAT: &str = "protovox model";
+/// Version 1 had a refiner that took no marks.
+const VERSION: u32 = 2;
 
 /// Why a file cannot serve as a model. Each text follows the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
     #[error("is not a whole safetensors file ({0}).")]
     Unreadable(#[from] safetensors::SafeTensorError),
-    #[error("is not in the format that this release reads, `{0}`. It may come from a later release.")]
+    #[error(
+        "is not in a format that this release reads, `{0} 1` to `{0} {VERSION}`. It may come from a later release."
+    )]
     OtherFormat(&'static str),
     #[error("is damaged: its tensor `{0}` is missing, has the wrong shape or holds values that are not numbers.")]
     Damaged(String),
@@ -51,9 +55,10 @@ impl Tensors {
 
     pub fn from_bytes(bytes: &[u8], format: &'static str) -> Result<Self, ModelError> {
         let (_, header) = SafeTensors::read_metadata(bytes)?;
-        if header.metadata().as_ref().and_then(|fields| fields.get(FORMAT_KEY)).is_none_or(|found| found != format) {
+        let found = header.metadata().as_ref().and_then(|fields| fields.get(FORMAT_KEY));
+        let Some(version) = (1..=VERSION).find(|version| found == Some(&format!("{format} {version}"))) else {
             return Err(ModelError::OtherFormat(format));
-        }
+        };
         let decode = |(name, view): (String, TensorView)| {
             let values = match view.dtype() {
                 Dtype::F16 => view.data().as_chunks().0.iter().map(|&bits| f16::from_le_bytes(bits).to_f32()).collect(),
@@ -62,7 +67,23 @@ impl Tensors {
             };
             Ok((name, (view.shape().into(), values)))
         };
-        SafeTensors::deserialize(bytes)?.tensors().into_iter().map(decode).collect::<Result<_, _>>().map(Self)
+        let mut tensors =
+            Self(SafeTensors::deserialize(bytes)?.tensors().into_iter().map(decode).collect::<Result<_, _>>()?);
+        if version == 1 {
+            tensors.add_mark_inputs();
+        }
+        Ok(tensors)
+    }
+
+    /// Gives each of the 8 voxels in a refiner's first layer 4 more inputs, of weight zero. A checkpoint's momentum follows.
+    fn add_mark_inputs(&mut self) {
+        for (_, (shape, values)) in
+            self.0.iter_mut().filter(|(name, (shape, _))| name.ends_with(".00") && shape == &[65, 32])
+        {
+            let (voxels, biases) = values.split_at(64 * 32);
+            let widened = voxels.chunks(8 * 32).flat_map(|voxel| voxel.iter().chain(&[0.0; 4 * 32]));
+            (*shape, *values) = (vec![97, 32], widened.chain(biases).copied().collect());
+        }
     }
 
     /// With `halve`, values are stored as `f16`.
@@ -76,7 +97,7 @@ impl Tensors {
             let view = TensorView::new(if halve { Dtype::F16 } else { Dtype::F32 }, shape.clone(), bytes);
             (name, view.expect("the shape matches the values"))
         });
-        safetensors::serialize(views, Some(HashMap::from([(FORMAT_KEY.into(), format.into())])))
+        safetensors::serialize(views, Some(HashMap::from([(FORMAT_KEY.into(), format!("{format} {VERSION}"))])))
             .expect("the views are valid")
     }
 }

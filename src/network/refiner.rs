@@ -1,4 +1,4 @@
-//! The refiner, which redraws one carried mask inside a box around it. It knows no anatomy.
+//! The refiner, which draws one structure inside a box around it, from an example or from marks. It knows no anatomy.
 
 use burn::tensor::{Device, Tensor};
 
@@ -9,7 +9,7 @@ use crate::volume::{Field, Shape};
 /// The box's voxels, whatever its size in millimetres.
 pub const CROP: Shape = [48; 3];
 /// What the refiner is told about each voxel of the box.
-pub type Clues = Field<[f32; 8]>;
+pub type Clues = Field<[f32; 12]>;
 
 const CUBE: Shape = [3; 3];
 const POINT: Shape = [1; 3];
@@ -21,7 +21,7 @@ pub struct Refiner {
 
 impl Refiner {
     pub const ARCHITECTURE: Architecture = Architecture {
-        inputs: 8,
+        inputs: 12,
         levels: &[
             Level { fold: [2; 3], channels: 32, down: &[POINT, CUBE], up: &[CUBE, CUBE] },
             Level { fold: [2; 3], channels: 48, down: &[POINT, CUBE], up: &[CUBE] },

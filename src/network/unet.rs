@@ -77,12 +77,21 @@ impl UNet {
     }
 
     /// Maps `[z, y, x, inputs]` to the outputs at the first level's resolution.
-    pub fn forward(&self, mut x: Tensor<4>) -> Tensor<4> {
+    pub fn forward(&self, x: Tensor<4>) -> Tensor<4> {
+        self.forward_with(x, |_, features| features)
+    }
+
+    /// Like [`Self::forward`], with each level's features passed through `condition` on the way down.
+    pub fn forward_with(
+        &self,
+        mut x: Tensor<4>,
+        mut condition: impl FnMut(usize, Tensor<4>) -> Tensor<4>,
+    ) -> Tensor<4> {
         let mut layers = self.layers.iter().cloned();
         let mut apply = |x, kernel, relu| convolve(x, layers.next().expect("one layer a convolution"), kernel, relu);
         let (levels, mut skips) = (self.architecture.levels, Vec::new());
-        for level in levels {
-            x = level.down.iter().fold(fold(x, level.fold), |x, &kernel| apply(x, kernel, true));
+        for (number, level) in levels.iter().enumerate() {
+            x = condition(number, level.down.iter().fold(fold(x, level.fold), |x, &kernel| apply(x, kernel, true)));
             skips.push(x.clone());
         }
         for ((level, below), skip) in levels.iter().zip(&levels[1..]).zip(skips).rev() {

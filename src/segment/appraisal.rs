@@ -25,7 +25,7 @@ impl Confidence {
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(target_family = "wasm", derive(tsify::Tsify))]
 pub struct Appraisal {
-    /// For each label that was found. Empty for the paper's methods.
+    /// For each label that was drawn, even if too doubtfully to be kept. Empty for the paper's methods.
     pub confidences: Vec<Confidence>,
     /// Whether the scan seems to be of another anatomy or kind than every example.
     pub unlike_examples: bool,

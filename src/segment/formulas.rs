@@ -1,7 +1,7 @@
 //! The formulas of ADNet++ (Hansen et al., 2023), one function each.
 
 use crate::random::Random;
-use crate::volume::Vector;
+use crate::volume::{Field, Vector};
 
 /// The factor between a cosine and an anomaly score.
 pub const SCORE_SCALE: f32 = 20.0;
@@ -64,4 +64,25 @@ pub fn predictive_entropy(mean_prediction: &[f32]) -> f32 {
 #[inline(always)]
 pub fn refine_toward_supervoxel<const N: usize>(feature: Vector<N>, mean: Vector<N>, beta: f32) -> Vector<N> {
     feature * beta + mean * (1.0 - beta)
+}
+
+/// ALPNet's score for one class: the mean of 20 cos(F, p) over its prototypes, weighted by their softmax.
+#[inline(always)]
+pub fn local_score<const N: usize>(feature: Vector<N>, prototypes: &[Vector<N>]) -> f32 {
+    let (mut sum, mut total, mut best) = (0.0, f32::MIN_POSITIVE, -SCORE_SCALE);
+    for &prototype in prototypes {
+        let score = -anomaly_score(feature, prototype);
+        // Far below the best so far, the weight is next to nothing.
+        if score > best - 8.0 {
+            let weight = score.exp();
+            (sum, total, best) = (sum + weight * score, total + weight, best.max(score));
+        }
+    }
+    sum / total
+}
+
+/// The Dice that probabilities expect of their own likeliest mask.
+pub fn expected_dice(probability: &Field<f32>) -> f32 {
+    let found = probability.data.iter().filter(|&&share| share > 0.5);
+    2.0 * found.clone().sum::<f32>() / (probability.sum() + found.count() as f32 + 1.0)
 }

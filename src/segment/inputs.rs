@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Prediction;
+use crate::annotation::Annotation;
 use crate::volume::{Canonical, Image, LabelMap, Structure, Volume};
 
 /// Why a volume cannot be segmented or serve as an example. The text follows the file's name.
@@ -19,13 +21,30 @@ pub fn prepare(volume: &Volume) -> Result<Image, BlankScan> {
 pub struct Example {
     pub image: Image,
     pub structures: Vec<Structure>,
+    /// The labels whose masks were drawn from prompts, and so may be wrong.
+    pub drawn: Vec<u16>,
 }
 
 impl Example {
     /// `labels` lies on the volume's grid; see [`LabelMap::matched_to`].
     pub fn new(volume: &Volume, labels: &LabelMap) -> Result<Self, BlankScan> {
         assert_eq!(volume.grid, labels.grid);
-        Ok(Self { image: prepare(volume)?, structures: Canonical::new(&volume.grid).structures(labels) })
+        Ok(Self::whole(prepare(volume)?, Canonical::new(&volume.grid).structures(labels, |_| true)))
+    }
+
+    pub fn whole(image: Image, structures: Vec<Structure>) -> Self {
+        Self { image, structures, drawn: Vec::new() }
+    }
+
+    /// An annotation's whole masks, with those that were `drawn` for its prompts.
+    pub fn completed(image: Image, Annotation { mut structures, prompts }: Annotation, drawn: &Prediction) -> Self {
+        if !prompts.is_empty() {
+            // A mark finer than the image's voxels would only damage the mask.
+            let layers = Prediction { layers: drawn.layers.clone(), ..Prediction::default() };
+            structures.extend(Canonical::new(&image.grid).structures(&layers.paint(&image.grid).labels, |_| true));
+            structures.sort_by_key(|structure| structure.label);
+        }
+        Self { image, structures, drawn: prompts.iter().map(|prompt| prompt.label).collect() }
     }
 }
 

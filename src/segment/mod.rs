@@ -8,17 +8,29 @@ mod auto;
 #[cfg(feature = "compute")]
 pub(crate) mod clues;
 #[cfg(feature = "compute")]
+mod doubt;
+#[cfg(feature = "compute")]
 mod encoded;
 pub mod formulas;
+#[cfg(feature = "compute")]
+mod histogram;
 mod inputs;
+#[cfg(feature = "compute")]
+mod marked;
+#[cfg(feature = "compute")]
+mod masks;
+#[cfg(feature = "compute")]
+mod parida;
 mod prediction;
 #[cfg(feature = "compute")]
 mod segmenter;
 mod settings;
 
 pub use appraisal::{Appraisal, Confidence};
+#[cfg(feature = "compute")]
+pub use auto::Findings;
 pub use inputs::{BlankScan, Example, labels_of, prepare};
 pub use prediction::{Layer, Prediction, Segmentation};
 #[cfg(feature = "compute")]
 pub use segmenter::Segmenter;
-pub use settings::{Beta, Method, Progress, Settings, Stage};
+pub use settings::{Beta, Method, Progress, Settings, Stage, Step};

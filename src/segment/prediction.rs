@@ -1,11 +1,13 @@
 //! A method's result, and its way onto the scan's own grid.
 
+use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropy};
-use crate::volume::{Field, Grid, Image, LabelMap, Volume, Voxels, point};
+use crate::annotation::Prompt;
+use crate::volume::{Field, Grid, Image, LabelMap, Shape, Volume, Voxels, point};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
@@ -27,11 +29,15 @@ impl Layer {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Prediction {
     pub layers: Vec<Layer>,
-    /// `None` means the entropy of the layers themselves.
-    pub uncertainty: Option<Image>,
+    /// Uncertainty in boxes, which adds to the entropy of the layers.
+    pub doubts: Vec<Image>,
+    /// Whether the doubts are all of the uncertainty, as in the paper's methods.
+    pub doubts_alone: bool,
+    /// Marks on the scan itself, which stand whatever the layers say.
+    pub obeyed: Vec<Prompt>,
     pub appraisal: Appraisal,
 }
 
@@ -54,64 +60,94 @@ impl Segmentation {
     }
 }
 
+/// An image as seen from the grid that is being painted.
+struct Placed<'a> {
+    values: &'a Field<f32>,
+    map: Affine3A,
+    start: Shape,
+    shape: Shape,
+}
+
+impl<'a> Placed<'a> {
+    fn new(image: &'a Image, grid: &Grid) -> Self {
+        let (start, shape) = image.grid.bounds_in(grid).voxels_within(grid.shape);
+        Self { values: &image.values, map: grid.map_to(&image.grid), start, shape }
+    }
+
+    fn crosses(&self, y: usize, z: usize) -> bool {
+        y.wrapping_sub(self.start[1]) < self.shape[1] && z.wrapping_sub(self.start[2]) < self.shape[2]
+    }
+
+    /// Combines the image's values along one row of the grid into `row`.
+    fn add_to(&self, row: &mut [f32], [y, z]: [usize; 2], combine: impl Fn(f32, f32) -> f32) {
+        let (first, step): (Vec3A, _) = (self.map.transform_point3a(point([0, y, z])), self.map.matrix3.x_axis);
+        for (x, sum) in row.iter_mut().enumerate().skip(self.start[0]).take(self.shape[0]) {
+            *sum = combine(*sum, self.values.sample_or_zero(first + step * x as f32));
+        }
+    }
+}
+
 impl Prediction {
     /// One label's prediction, as if there were no others.
     pub fn only(&self, label: u16) -> Self {
         Self { layers: self.layers.iter().filter(|layer| layer.label == label).cloned().collect(), ..Self::default() }
     }
 
+    /// Adds another prediction, of other labels.
+    pub fn extend(&mut self, other: Self) {
+        self.layers.extend(other.layers);
+        self.doubts.extend(other.doubts);
+        self.obeyed.extend(other.obeyed);
+        self.appraisal.confidences.extend(other.appraisal.confidences);
+    }
+
     /// Gives each voxel of a grid its likeliest label and its uncertainty.
     pub fn paint(&self, grid: &Grid) -> Segmentation {
         let [nx, ny, _] = grid.shape;
-        let (mut labels, mut uncertainty) = (Field::filled(grid.shape, 0), Field::filled(grid.shape, 0));
-        let place = |image: &Image| (grid.map_to(&image.grid), image.grid.bounds_in(grid).voxels_within(grid.shape));
-        let mut layers: Vec<_> = self.layers.iter().map(|layer| (layer, place(&layer.probability))).collect();
-        layers.sort_by_key(|(layer, _)| layer.label);
-        let given = self.uncertainty.as_ref().map(|image| (&image.values, grid.map_to(&image.grid)));
+        let (mut values, mut uncertainty) = (Field::filled(grid.shape, 0), Field::filled(grid.shape, 0));
+        let mut layers: Vec<_> =
+            self.layers.iter().map(|layer| (layer.label, Placed::new(&layer.probability, grid))).collect();
+        layers.sort_by_key(|&(label, _)| label);
+        let doubts: Vec<_> = self.doubts.iter().map(|doubt| Placed::new(doubt, grid)).collect();
+        let slices = values.data.par_chunks_mut(nx * ny).zip(uncertainty.data.par_chunks_mut(nx * ny));
+        slices.enumerate().for_each(|(z, (labels, uncertainty))| {
+            for (y, row) in labels.chunks_mut(nx).zip(uncertainty.chunks_mut(nx)).enumerate() {
+                self.paint_row(&layers, &doubts, [y, z], row);
+            }
+        });
+        let mut labels = LabelMap { grid: *grid, values };
+        self.obeyed.iter().for_each(|prompt| prompt.impose(&mut labels, |index| uncertainty[index] = 0));
+        Segmentation { labels, uncertainty }
+    }
 
-        labels.data.par_chunks_mut(nx * ny).zip(uncertainty.data.par_chunks_mut(nx * ny)).enumerate().for_each(
-            |(z, slice)| {
-                let (mut classes, mut shares) = (Vec::new(), Vec::new());
-                for (y, (labels, uncertainty)) in slice.0.chunks_mut(nx).zip(slice.1.chunks_mut(nx)).enumerate() {
-                    let crosses = |(start, shape): ([usize; 3], [usize; 3])| {
-                        y.wrapping_sub(start[1]) < shape[1] && z.wrapping_sub(start[2]) < shape[2]
-                    };
-                    let in_row: Vec<_> = layers.iter().filter(|(_, (_, extent))| crosses(*extent)).collect();
-                    if in_row.is_empty() && given.is_none() {
-                        continue;
-                    }
-                    for x in 0..nx {
-                        let at = point([x, y, z]);
-                        classes.clear();
-                        shares.clear();
-                        classes.push(0);
-                        shares.push(0.0);
-                        for (layer, (map, _)) in
-                            in_row.iter().filter(|(_, (_, (start, shape)))| x.wrapping_sub(start[0]) < shape[0])
-                        {
-                            let share = layer.probability.values.sample_or_zero(map.transform_point3a(at));
-                            match shares.last_mut().filter(|_| classes.last() == Some(&layer.label)) {
-                                Some(sum) => *sum = f32::min(*sum + share, 1.0),
-                                None if share > NEGLIGIBLE => {
-                                    classes.push(layer.label);
-                                    shares.push(share);
-                                }
-                                None => {}
-                            }
-                        }
-                        let mut doubt = 0.0;
-                        if shares.len() > 1 {
-                            one_step_prediction(&mut shares);
-                            labels[x] = classes[(0..shares.len())
-                                .fold(0, |best, class| if shares[class] > shares[best] { class } else { best })];
-                            doubt = predictive_entropy(&shares);
-                        }
-                        let doubt = given.map_or(doubt, |(values, map)| values.sample(map.transform_point3a(at)));
-                        uncertainty[x] = (255.0 * doubt + 0.5) as u8;
-                    }
+    fn paint_row(&self, layers: &[(u16, Placed)], doubts: &[Placed], [y, z]: [usize; 2], row: (&mut [u16], &mut [u8])) {
+        let mut classes: Vec<(u16, Vec<f32>)> = Vec::new();
+        for (label, layer) in layers.iter().filter(|(_, layer)| layer.crosses(y, z)) {
+            if classes.last().is_none_or(|(last, _)| last != label) {
+                classes.push((*label, vec![0.0; row.0.len()]));
+            }
+            let last = classes.len() - 1;
+            layer.add_to(&mut classes[last].1, [y, z], |sum, share| (sum + share).min(1.0));
+        }
+        let mut doubts = doubts.iter().filter(|doubt| doubt.crosses(y, z)).peekable();
+        if classes.is_empty() && doubts.peek().is_none() {
+            return;
+        }
+        let mut given = vec![0.0; row.0.len()];
+        doubts.for_each(|doubt| doubt.add_to(&mut given, [y, z], f32::max));
+        let mut shares = vec![0.0; classes.len() + 1];
+        for (x, ((label, uncertainty), mut doubt)) in row.0.iter_mut().zip(row.1).zip(given).enumerate() {
+            if classes.iter().any(|(_, row)| row[x] > NEGLIGIBLE) {
+                shares[1..].iter_mut().zip(&classes).for_each(|(share, (_, row))| *share = row[x]);
+                one_step_prediction(&mut shares);
+                let best =
+                    (0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
+                *label = best.checked_sub(1).map_or(0, |class| classes[class].0);
+                if !self.doubts_alone {
+                    doubt += (1.0 - doubt) * predictive_entropy(&shares).powi(2);
                 }
-            },
-        );
-        Segmentation { labels: LabelMap { grid: *grid, values: labels }, uncertainty }
+            }
+            *uncertainty = (255.0 * doubt + 0.5) as u8;
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 use super::adnet::Head;
 use super::encoded::Encoded;
-use super::{Example, Method, Prediction, Progress, Settings, auto};
-use crate::network::{Compute, DeviceError, Encoder, Model, Refiner};
+use super::marked::Marked;
+use super::{Example, Findings, Layer, Method, Prediction, Progress, Settings, auto, parida};
+use crate::annotation::{Annotation, Correction};
+use crate::network::{Compute, DeviceError, Encoder, Model, Parida, ParidaModel, Refiner};
 use crate::volume::Image;
 
 /// A model on a device.
@@ -11,27 +13,120 @@ pub struct Segmenter {
     encoder: Encoder,
     refiner: Refiner,
     threshold: f32,
+    parida: Option<Parida>,
 }
 
 impl Segmenter {
     pub fn new(model: &Model, Compute { device, .. }: &Compute) -> Self {
-        Self { encoder: Encoder::new(model, device), refiner: Refiner::new(model, device), threshold: model.threshold }
+        let (encoder, refiner) = (Encoder::new(model, device), Refiner::new(model, device));
+        Self { encoder, refiner, threshold: model.threshold, parida: None }
     }
 
-    /// Finds the structures of one or more examples in a scan from [`super::prepare`].
+    /// Adds the weights that [`Method::Parida`] needs.
+    pub fn load_parida(&mut self, model: &ParidaModel) {
+        self.parida = Some(Parida::new(model, &self.refiner.net.device()));
+    }
+
+    /// The masks that an annotation gives its own scan: whole ones as they are, and the rest drawn from their prompts.
+    pub async fn complete(
+        &self,
+        scan: &Image,
+        annotation: &Annotation,
+        progress: Progress<'_>,
+    ) -> Result<Prediction, DeviceError> {
+        let mut prediction = Marked { refiner: &self.refiner, scan }.complete(annotation, progress).await?;
+        let whole = annotation.structures.iter().map(|one| Layer { label: one.label, probability: one.mask.clone() });
+        prediction.layers.extend(whole);
+        Ok(prediction)
+    }
+
+    /// An annotated scan as an example for `method`, and the masks that were drawn for its prompts.
+    pub async fn example(
+        &self,
+        image: Image,
+        mut annotation: Annotation,
+        method: Method,
+        progress: Progress<'_>,
+    ) -> Result<(Example, Prediction), DeviceError> {
+        if method == Method::Parida {
+            parida::fill_boxes(&mut annotation, &image.grid);
+        }
+        let drawn = Marked { refiner: &self.refiner, scan: &image }.complete(&annotation, progress).await?;
+        Ok((Example::completed(image, annotation, &drawn), drawn))
+    }
+
+    /// See [`Correction::changes`] for the result.
+    pub async fn correct(&self, scan: &Image, correction: &Correction) -> Result<Image, DeviceError> {
+        Marked { refiner: &self.refiner, scan }.correct(correction).await
+    }
+
+    /// Finds the structures of the examples in a scan from [`super::prepare`]. Those that `own` annotates
+    /// in the scan itself are drawn from that instead.
     pub async fn predict(
+        &self,
+        examples: &[&Example],
+        scan: &Image,
+        own: &Annotation,
+        settings: Settings,
+        progress: Progress<'_>,
+    ) -> Result<Prediction, DeviceError> {
+        let own_labels: Vec<u16> = own.labels().collect();
+        let needed = super::labels_of(examples).iter().any(|label| !own_labels.contains(label));
+        let mut prediction =
+            if needed { self.carry(examples, scan, settings, progress).await? } else { Prediction::default() };
+        prediction.layers.retain(|layer| !own_labels.contains(&layer.label));
+        prediction.appraisal.confidences.retain(|one| !own_labels.contains(&one.label));
+        prediction.extend(self.complete(scan, own, progress).await?);
+        Ok(prediction)
+    }
+
+    async fn carry(
         &self,
         examples: &[&Example],
         scan: &Image,
         settings: Settings,
         progress: Progress<'_>,
     ) -> Result<Prediction, DeviceError> {
-        let encoded = Encoded::new(&self.encoder, examples, scan, progress).await?;
-        let head = || Head::new(&encoded, examples, self.threshold);
-        match settings.method {
-            Method::Auto => auto::auto(&self.refiner, &encoded, examples, scan, progress).await,
-            Method::AdnetPlusPlus => Ok(head().adnet_plus_plus(settings.beta, progress)),
-            Method::Adnet => Ok(head().adnet()),
+        let Settings { method, beta, supervoxel_share, .. } = settings;
+        if method == Method::Auto {
+            let mut findings = Vec::new();
+            for example in examples {
+                findings.push(self.find(example, scan, settings, progress).await?);
+            }
+            return self.conclude(&Vec::from_iter(&findings), scan, settings).await;
         }
+        if method == Method::Parida {
+            let network = self.parida.as_ref().expect("Parida's weights are loaded before its first use");
+            return parida::parida(network, examples, scan, progress).await;
+        }
+        let encoded = Encoded::new(&self.encoder, examples, scan, progress).await?;
+        let head = Head::new(&encoded, examples, self.threshold, supervoxel_share);
+        Ok(match method {
+            Method::AdnetPlusPlus => head.adnet_plus_plus(beta, progress),
+            Method::AlpnetPlusPlus => head.alpnet_plus_plus(examples, beta, progress),
+            _ => head.adnet(),
+        })
+    }
+
+    /// The part of [`Method::Auto`] that concerns one example, for a caller that tries several sets of them.
+    pub async fn find(
+        &self,
+        example: &Example,
+        scan: &Image,
+        settings: Settings,
+        progress: Progress<'_>,
+    ) -> Result<Findings, DeviceError> {
+        let encoded = Encoded::new(&self.encoder, &[example], scan, progress).await?;
+        Findings::new(&self.refiner, &encoded, example, scan, settings.without, progress).await
+    }
+
+    /// The rest of [`Method::Auto`].
+    pub async fn conclude(
+        &self,
+        findings: &[&Findings],
+        scan: &Image,
+        settings: Settings,
+    ) -> Result<Prediction, DeviceError> {
+        auto::conclude(&Marked { refiner: &self.refiner, scan }, findings, settings.without).await
     }
 }

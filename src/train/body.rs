@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3A};
 
 use crate::random::Random;
 use crate::supervoxel::felzenszwalb;
-use crate::volume::{Field, Image, Structure, point};
+use crate::volume::{Field, Grid, Image, Structure, point};
 
 /// About the working grid's resolution for a trunk, in cubic voxels.
 const MOST_VOXELS: f64 = 1.5e6;
@@ -18,6 +18,14 @@ pub enum Origin {
     Outlined,
     /// Random organs, which show only where they are painted.
     Synthetic,
+    /// The organs of a label map without a scan, painted likewise.
+    Shaped,
+}
+
+impl Origin {
+    pub fn is_painted(self) -> bool {
+        matches!(self, Self::Synthetic | Self::Shaped)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -29,6 +37,12 @@ pub struct Region {
     pub partner: Option<usize>,
     /// Whether the two parts are the same tissue, so that no edge divides them.
     pub seamless: bool,
+}
+
+impl Region {
+    pub fn is_large(&self) -> bool {
+        self.voxels >= SMALLEST_TARGET
+    }
 }
 
 pub struct Body {
@@ -57,7 +71,7 @@ impl Body {
     }
 
     pub fn from_supervoxels(scan: &Image, random: &mut Random) -> Self {
-        let scan = cubic(scan);
+        let scan = scan.resampled(&cubic(&scan.grid));
         let least_size = (random.scale(1200.0, 7000.0) as usize).min(scan.values.data.len() / 30).max(32);
         let supervoxels = felzenszwalb(&Image::new(scan.grid, scan.values.blurred(1)), least_size);
         let detail = scan.values.map(|_| 0.0);
@@ -65,7 +79,7 @@ impl Body {
     }
 
     pub fn from_outlines(scan: &Image, structures: &[Structure]) -> Self {
-        let scan = cubic(scan);
+        let scan = scan.resampled(&cubic(&scan.grid));
         let (mut map, mut detail) = (scan.values.map(|_| 0), scan.values.map(|_| 0.0));
         for (id, structure) in (1..).zip(structures) {
             let mask = structure.mask.resampled_or_zero(&scan.grid).values;
@@ -77,16 +91,31 @@ impl Body {
         Self::new(Origin::Outlined, scan.values, detail, map)
     }
 
-    /// A region that is large enough to segment. Larger ones are somewhat likelier.
-    pub fn pick_region(&self, random: &mut Random) -> Option<usize> {
-        let large = self.regions.iter().enumerate().filter(|(_, region)| region.voxels >= SMALLEST_TARGET);
-        let draws = large.map(|(id, region)| (id, random.uniform(1e-9, 1.0).ln() / (region.voxels as f32).powf(0.7)));
-        draws.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)
+    /// A region that is large enough to segment, with a chance that follows its size to this power.
+    pub fn pick_region(&self, power: f32, random: &mut Random) -> Option<usize> {
+        let large = self.regions.iter().enumerate().filter(|(_, region)| region.is_large());
+        random.pick_by(large.map(|(id, region)| (id, (region.voxels as f32).powf(power))))
+    }
+
+    /// A region near `target` of about its size, which could be taken for it.
+    pub fn neighbour(&self, target: usize, random: &mut Random) -> Option<usize> {
+        let own = &self.regions[target];
+        let (from, radius) = (*random.pick(&own.points), (own.voxels as f32).cbrt());
+        let weight = |region: &Region| {
+            let distance = region.points.iter().step_by(9).map(|at| at.distance(from)).fold(f32::MAX, f32::min);
+            (-3.0 * distance / radius - (region.voxels as f32 / own.voxels as f32).ln().powi(2)).exp()
+        };
+        let others = self
+            .regions
+            .iter()
+            .enumerate()
+            .filter(|&(id, region)| id != target && region.is_large() && !region.seamless);
+        random.pick_by(others.map(|(id, region)| (id, weight(region))).filter(|&(_, weight)| weight > 0.003))
     }
 }
 
-fn cubic(scan: &Image) -> Image {
-    let grid = scan.grid;
+/// Cubic voxels over a grid, as fine as its own unless they would be too many.
+pub fn cubic(grid: &Grid) -> Grid {
     let step = (grid.extent().element_product() / MOST_VOXELS).cbrt().max(grid.spacing().min_element());
-    scan.resampled(&grid.covered_by(grid.directions(), DVec3::splat(step), [1; 3]))
+    grid.covered_by(grid.directions(), DVec3::splat(step), [1; 3])
 }

@@ -4,7 +4,7 @@ use burn::tensor::activation::log_sigmoid;
 use burn::tensor::{Tensor, TensorData};
 use glam::{Mat3A, Vec3A};
 
-use super::cohort::Cohort;
+use super::cohort::{Cohort, Mix};
 use super::look::{Look, Scanner};
 use super::noise::{Bend, orientation, rotation, tabulate};
 use crate::network::{Encoder, Placement};
@@ -12,6 +12,7 @@ use crate::random::Random;
 use crate::segment::formulas::{SCORE_SCALE, SHARPNESS};
 use crate::volume::{Field, Shape, point};
 
+const MIX: Mix = Mix { unlabelled: 0.4, outlined: 0.0, shaped: 0.0 };
 const VIEW: Shape = [96, 96, 12];
 /// The paper takes one supervoxel an episode, but encoding is the cost, so each pass serves many.
 const MOST_CLASSES: usize = 10;
@@ -41,8 +42,8 @@ impl EncoderEpisode {
     }
 
     fn attempt(cohort: &Cohort, random: &mut Random) -> Option<Self> {
-        let body = cohort.pick(0.4, 0.0, random);
-        let target = body.pick_region(random)?;
+        let body = cohort.pick(MIX, random);
+        let target = body.pick_region(0.7, random)?;
         let middle = (point(body.map.shape) - 1.0) / 2.0;
         let centre = random.pick(&body.regions[target].points).lerp(middle, 0.5);
         let voxel = Vec3A::new(1.0, 1.0, random.uniform(1.0, 3.5));

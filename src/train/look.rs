@@ -4,6 +4,7 @@ use glam::Vec3A;
 
 use super::body::{Body, Origin};
 use super::noise::{Textures, smooth};
+use super::shapes::FILLERS;
 use crate::random::Random;
 use crate::volume::{Bounds, Field, Shape, indices, mirrored, point};
 
@@ -22,7 +23,8 @@ pub struct Paint {
 
 #[derive(Clone)]
 pub struct Look<'a> {
-    body: &'a Body,
+    /// May be replaced by a body with the same regions.
+    pub body: &'a Body,
     textures: &'a Textures,
     /// The intensity for each of evenly spaced intensities of the tissue.
     curve: [f32; KNOTS],
@@ -36,9 +38,11 @@ impl<'a> Look<'a> {
     pub fn random(body: &'a Body, textures: &'a Textures, random: &mut Random) -> Self {
         // A few kinds of tissue, so that neighbours often look alike.
         let palette: Vec<f32> = (0..3 + random.below(6)).map(|_| random.uniform(0.05, 0.95)).collect();
-        let repaint = body.origin == Origin::Synthetic || (body.origin == Origin::Outlined && random.chance(0.75));
-        let (from, to) = (*random.pick(&palette), random.uniform(0.0, 1.0));
-        let curve = match random.below(if repaint { 4 } else { 3 }) {
+        let repaint = body.origin.is_painted() || (body.origin == Origin::Outlined && random.chance(0.45));
+        let from = *random.pick(&palette);
+        let to = from + (random.uniform(0.0, 1.0) - from) * random.uniform(0.2, 1.0);
+        // What lies between real organs is mostly fat, which is plain.
+        let curve = match random.below(if body.origin == Origin::Shaped { 7 } else { 3 + usize::from(repaint) }) {
             0 => std::array::from_fn(|knot| knot as f32 / (KNOTS - 1) as f32),
             1 => {
                 // A window, as CT is shown.
@@ -57,7 +61,15 @@ impl<'a> Look<'a> {
             let twin = region.partner.filter(|&partner| region.seamless && partner < id);
             look.paints[id] = twin.map_or_else(|| Some(look.paint(level, random)), |twin| look.paints[twin]);
         }
+        if body.origin == Origin::Shaped {
+            look.paints[1..=FILLERS].iter_mut().filter(|_| random.chance(0.35)).for_each(|filler| *filler = None);
+        }
         look
+    }
+
+    /// Leaves one region alone on the tissue, like a lesion.
+    pub fn bare_but(&mut self, kept: usize) {
+        self.paints.iter_mut().enumerate().filter(|&(id, _)| id != kept).for_each(|(_, paint)| *paint = None);
     }
 
     fn paint(&self, level: f32, random: &mut Random) -> Paint {
@@ -65,7 +77,11 @@ impl<'a> Look<'a> {
         let contrast = if random.chance(0.55) { random.uniform(0.0, 1.0) - level } else { 0.0 };
         Paint {
             level,
-            detail: random.uniform(-1.0, 1.5),
+            detail: if self.body.origin == Origin::Shaped && random.chance(0.65) {
+                0.0
+            } else {
+                random.uniform(-1.0, 1.5)
+            },
             mottle: (random.below(self.textures.mottles.len()), mottling, [0; 3]),
             inclusions: (random.below(self.textures.inclusions.len()), contrast, [0; 3]),
         }
@@ -78,7 +94,7 @@ impl<'a> Look<'a> {
         for (id, region) in self.body.regions.iter().enumerate() {
             let Some(mut paint) = self.paints[id] else { continue };
             let kept = steady.is_none_or(|steady| steady == id || region.partner == Some(steady));
-            if !kept && random.chance(0.07) {
+            if !kept && random.chance(0.1) {
                 paint = self.paint(random.uniform(0.0, 1.0), random);
             }
             // Disease or a contrast agent can change any organ.
@@ -137,7 +153,7 @@ pub struct Scanner {
 impl Scanner {
     pub fn random(random: &mut Random) -> Self {
         let span = if random.chance(0.35) { random.uniform(0.35, 1.0) } else { random.uniform(0.95, 1.15) };
-        let shading = if random.chance(0.6) { random.uniform(0.0, 0.16) } else { 0.0 };
+        let shading = if random.chance(0.6) { random.uniform(0.0, 0.21) } else { 0.0 };
         Self {
             noise: random.scale(0.006, 0.05) * span,
             shading,

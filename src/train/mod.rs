@@ -1,12 +1,16 @@
-//! Trains either network. Every step's episodes follow from the seed and the step's number alone.
+//! Trains any of the networks. Every step's episodes follow from the seed and the step's number alone.
 
 mod body;
 mod checkpoint;
 mod cohort;
 mod encoder_episode;
 mod look;
+mod marking;
 mod noise;
+mod parida_episode;
+mod pose;
 mod refiner_episode;
+mod shapes;
 mod synthetic;
 mod trainer;
 
@@ -14,17 +18,19 @@ pub use checkpoint::Checkpoint;
 pub use encoder_episode::adnet_loss;
 pub use trainer::{Report, Trainer};
 
-use crate::network::{Architecture, Encoder, Refiner};
+use crate::network::{Architecture, Encoder, Parida, Refiner};
 use crate::random::Random;
-use crate::volume::{Image, Structure};
+use crate::volume::{Grid, Image, Structure};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(not(target_family = "wasm"), derive(clap::ValueEnum))]
 pub enum Network {
     /// ADNet's self-supervised training on supervoxels
     Encoder,
-    /// Corrects carried masks for `--method auto`
+    /// Draws structures for `--method auto`, from examples and marks
     Refiner,
+    /// The network of `--method parida`, which has a file of its own
+    Parida,
 }
 
 impl Network {
@@ -32,6 +38,7 @@ impl Network {
         match self {
             Self::Encoder => &Encoder::ARCHITECTURE,
             Self::Refiner => &Refiner::ARCHITECTURE,
+            Self::Parida => &Parida::ARCHITECTURE,
         }
     }
 }
@@ -43,6 +50,8 @@ pub struct Plan {
     pub seed: u64,
     /// The highest learning rate.
     pub rate: f64,
+    /// Whether it starts from a trained model, whose threshold and position weight then stay as they are.
+    pub adapting: bool,
 }
 
 #[derive(Default)]
@@ -50,6 +59,8 @@ pub struct TrainingData {
     pub scans: Vec<Image>,
     /// Scans with labels, whose shapes only the refiner learns from.
     pub outlined: Vec<(Image, Vec<Structure>)>,
+    /// Label maps without scans. A label is the same structure in all of them.
+    pub shapes: Vec<(Grid, Vec<Structure>)>,
 }
 
 /// What random numbers are drawn for.
@@ -59,6 +70,9 @@ enum Stream {
     Textures,
     Bodies,
     Episodes,
+    Shapes,
+    Corrections,
+    Classes,
 }
 
 impl Stream {

@@ -15,13 +15,18 @@ pub fn rotation(random: &mut Random, radians: f32) -> Mat3A {
     Mat3A::from_quat(Quat::from_scaled_axis((random.normal_vector() * radians).into()))
 }
 
+pub fn mirroring(random: &mut Random) -> Mat3A {
+    Mat3A::from_diagonal(random.normal_vector().signum().into())
+}
+
 /// Any turn about the slice axis, any mirroring, and a tilt of about `radians`.
 pub fn orientation(random: &mut Random, radians: f32) -> Mat3A {
-    let mirror = Mat3A::from_diagonal(random.normal_vector().signum().into());
+    let mirror = mirroring(random);
     Mat3A::from_rotation_z(random.uniform(0.0, std::f32::consts::TAU)) * rotation(random, radians) * mirror
 }
 
 /// A smooth displacement of the cube from -2 to 2.
+#[derive(Clone)]
 pub struct Bend(Field<Vec3A>);
 
 impl Bend {

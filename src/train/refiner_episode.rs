@@ -1,138 +1,204 @@
-//! The refiner's episode: a structure in one patient, and another patient aligned to it with errors.
+//! The refiner's episodes: one structure in a box, with another patient aligned to it or with a user's marks.
 
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Tensor, TensorData};
-use glam::{Mat3A, Vec3A};
+use glam::Vec3A;
 
 use super::body::{Body, Origin};
-use super::cohort::Cohort;
+use super::cohort::{Cohort, Mix};
 use super::encoder_episode::{cross_entropy, soft_dice};
 use super::look::{Look, Scanner};
-use super::noise::{Bend, orientation, rotation, tabulate};
-use crate::network::{CROP, Encoder, Feature, Placement, Refiner};
+use super::marking::{Marking, corrections, spoiled};
+use super::pose::Pose;
+use crate::network::{CROP, Clues, Encoder, Feature, Placement, Refiner};
 use crate::random::Random;
-use crate::segment::clues::{Crops, FEATURE_CROP, clues, likeness};
-use crate::volume::{Bounds, Field, Vector, indices, point};
+use crate::segment::clues::{Crops, FEATURE_CROP, MarkedCrops, Marks, likeness};
+use crate::volume::{Field, Shape, Vector};
+
+const MIX: Mix = Mix { unlabelled: 0.05, outlined: 0.27, shaped: 0.4 };
+const WITH_EXAMPLE: f32 = 0.72;
 
 pub struct RefinerEpisode {
-    crops: Crops,
+    clues: Clues,
+    /// What a user would have to go on.
+    marked: MarkedCrops,
     truth: Field<f32>,
-    /// Zero where the box sticks out of the scan.
-    seen: Field<f32>,
+    /// The region at each voxel; `None` where the box sticks out of the scan.
+    regions: Field<Option<u16>>,
+}
+
+/// One patient's box, as a scanner shows it.
+struct Seen {
+    intensities: Field<f32>,
+    mask: Field<f32>,
+    others: Field<f32>,
+    slices: usize,
+}
+
+/// What two patients in one kind of scan have in common.
+struct Study<'a> {
+    look: Look<'a>,
+    scanner: Scanner,
+    voxels: [f32; 3],
+    /// For each region, whether it is the target and whether it is another labelled structure.
+    sets: Vec<[f32; 2]>,
+}
+
+impl<'a> Study<'a> {
+    fn random(cohort: &'a Cohort, body: &'a Body, target: usize, random: &mut Random) -> Self {
+        let share = if random.chance(0.3) { 0.0 } else { random.uniform(0.05, 0.5) };
+        let chance = |id: usize| if body.regions[target].partner == Some(id) { 0.8 } else { share };
+        let other = |id: usize| id != target && body.regions[id].voxels > 0;
+        let sets =
+            (0..body.regions.len()).map(|id| [id == target, other(id) && random.chance(chance(id))].map(f32::from));
+        let (sets, pixels) = (sets.collect(), random.uniform(22.0, 75.0));
+        let voxels = [pixels, pixels, random.scale(9.0, 70.0)];
+        Self { look: Look::random(body, &cohort.textures, random), scanner: Scanner::random(random), voxels, sets }
+    }
+
+    fn see(&self, look: &Look, places: &Field<Vec3A>, random: &mut Random) -> Seen {
+        let [ideal, mask, others] = look.render(places, &self.sets);
+        let shape: Shape = self.voxels.map(|count| ((count * random.scale(0.9, 1.1)) as usize).min(CROP[0]));
+        let through_slices = |mask: &Field<f32>| mask.resized([CROP[0], CROP[1], shape[2]]).resized(CROP);
+        Seen {
+            intensities: self.scanner.acquire(&ideal.resized(shape), random).resized(CROP),
+            mask: through_slices(&mask),
+            others: through_slices(&others),
+            slices: shape[2],
+        }
+    }
 }
 
 impl RefinerEpisode {
     pub fn random(cohort: &Cohort, encoder: &Encoder, random: &mut Random) -> Self {
+        let with_example = random.chance(WITH_EXAMPLE);
         loop {
-            if let Some(episode) = Self::attempt(cohort, encoder, random) {
+            let body = cohort.pick(MIX, random);
+            let Some(target) = body.pick_region(0.85, random) else { continue };
+            let pose = Pose::random(body, target, random);
+            // A skeleton or a whole gut is too fine for one box.
+            if pose.solidity() < 0.1 {
+                continue;
+            }
+            let study = Study::random(cohort, body, target, random);
+            let episode = match with_example {
+                true => Self::with_example(cohort, encoder, &pose, study, random),
+                false => Self::with_marks(&pose, &study, random),
+            };
+            if let Some(episode) = episode {
                 return episode;
             }
         }
     }
 
-    fn attempt(cohort: &Cohort, encoder: &Encoder, random: &mut Random) -> Option<Self> {
-        let body = cohort.pick(0.08, 0.37, random);
-        let target = body.pick_region(random)?;
-        let [scan_places, example_places] = misaligned_places(body, target, random)?;
+    fn with_example(
+        cohort: &Cohort,
+        encoder: &Encoder,
+        pose: &Pose,
+        mut study: Study,
+        random: &mut Random,
+    ) -> Option<Self> {
+        let Pose { body, region: target, .. } = *pose;
+        let (painted, relative) = (body.origin.is_painted(), cohort.relative(body, target, random));
+        let relative = relative.filter(|_| random.chance(0.6));
+        let example_pose = pose.matched(relative.unwrap_or(body), target);
+        // Alignment often lays a structure on a neighbour, which must then be told from it.
+        let neighbour =
+            body.neighbour(target, random).filter(|_| body.origin != Origin::Supervoxels && random.chance(0.13));
+        let pose = neighbour.map_or_else(|| pose.clone(), |neighbour| pose.matched(body, neighbour));
+        let apart = if relative.is_some() || neighbour.is_some() { 0.55 } else { 1.0 };
+        let error = example_pose.misalignment(random.uniform(0.25, 1.3) * apart, random);
+        // As when segmenting, the box is set by the carried mask and not by the truth.
+        let crop = pose.with_surroundings(example_pose.extent(&error)?);
+        let crop = crop.padded(crop.size() * random.uniform(-0.025, 0.075));
 
-        let look = Look::random(body, &cohort.textures, random);
-        let [mut scan_look, example_look] = [(); 2].map(|()| look.of_a_patient(Some(target), random));
-        if body.origin == Origin::Synthetic && random.chance(0.5) {
+        let lesion = body.origin == Origin::Synthetic
+            && !body.regions[target].seamless
+            && neighbour.is_none()
+            && random.chance(0.15);
+        if lesion {
+            study.look.bare_but(target);
+        }
+        let [mut scan_look, mut example_look] = [(); 2].map(|()| study.look.of_a_patient(Some(target), random));
+        example_look.body = example_pose.body;
+        if lesion || (painted && random.chance(0.5)) {
             // Real patients agree in their organs, not in what lies between them.
             scan_look.mirrored_tissue = [true, random.chance(0.5), random.chance(0.5)];
         }
-        let mut sets = labelled_regions(body, target, random);
-        let [example, prior, others] = example_look.render(&example_places, &sets);
-        if body.origin == Origin::Synthetic && !body.regions[target].seamless && random.chance(0.025) {
-            (scan_look.paints[target], sets[target]) = (None, [0.0; 2]);
-        }
-        let [scan, truth, _] = scan_look.render(&scan_places, &sets);
-
-        let scanner = Scanner::random(random);
-        let (pixels, slices) = (random.uniform(22.0, 75.0), random.scale(9.0, 70.0));
-        let mut acquire = |ideal: &Field<f32>| {
-            let shape = [pixels, pixels, slices].map(|count| ((count * random.scale(0.9, 1.1)) as usize).min(CROP[0]));
-            let through_slices = move |mask: &Field<f32>| mask.resized([CROP[0], CROP[1], shape[2]]).resized(CROP);
-            (scanner.acquire(&ideal.resized(shape), random).resized(CROP), through_slices)
-        };
-        let ((scan, as_scan), (example, as_example)) = (acquire(&scan), acquire(&example));
-        let (prior, others) = (as_example(&prior), as_example(&others));
-        let truth = as_scan(&truth.blurred(1)).map(|share| (3.0 * share - 1.0).clamp(0.0, 1.0));
-        if prior.max() < 0.6 {
+        let example = study.see(&example_look, &example_pose.places(crop, &error), random);
+        if example.mask.max() < 0.6 {
             return None;
         }
+        if painted && !body.regions[target].seamless && random.chance(if lesion { 0.2 } else { 0.02 }) {
+            (scan_look.paints[target], study.sets[target]) = (None, [0.0; 2]);
+        }
+        let places = pose.places(crop, |at| at);
+        let scan = study.see(&scan_look, &places, random);
         // Sometimes withheld, so that the refiner does not lean on an encoder that may be adapted later.
-        let likeness = match random.chance(0.6) {
-            true => likeness(&features(encoder, &scan), &features(encoder, &example), &prior),
+        let likeness = match random.chance(0.5) {
+            true => {
+                likeness(&features(encoder, &scan.intensities), &features(encoder, &example.intensities), &example.mask)
+            }
             false => Field::filled(FEATURE_CROP, 0.0),
         };
-        let seen = scan_places.map(|at| f32::from(body.map.contains(at)));
-        Some(Self { crops: Crops { scan, example, prior, others, likeness }, truth, seen })
+        let Seen { intensities: example, mask: prior, others, .. } = example;
+        let clues = Crops { scan: scan.intensities.clone(), example, prior, others, likeness }.clues();
+        let marked = MarkedCrops { scan: scan.intensities, marks: Marks::none(), draft: None, others: scan.others };
+        Some(Self { clues, marked, truth: sharpened(&scan.mask), regions: regions(body, &places) })
     }
 
-    /// Cross-entropy plus the Dice loss, and the Dice of the prediction.
-    pub fn loss(&self, refiner: &Refiner) -> (Tensor<1>, f32) {
+    fn with_marks(pose: &Pose, study: &Study, random: &mut Random) -> Option<Self> {
+        let marking = Marking::random(random);
+        // Nothing in the scan says where one half of a tissue ends.
+        if marking == Marking::Clicks
+            && (pose.body.regions[pose.region].seamless || pose.body.origin == Origin::Supervoxels)
+        {
+            return None;
+        }
+        let places = pose.places(marking.crop(pose, pose.extent(|at| at)?, random), |at| at);
+        let Seen { intensities, mask, others, slices } = study.see(&study.look, &places, random);
+        let (truth, regions) = (sharpened(&mask), regions(pose.body, &places));
+        let others = if random.chance(0.5) { others } else { Field::filled(CROP, 0.0) };
+        let marked =
+            MarkedCrops { scan: intensities, marks: marking.marks(&truth, slices, random)?, draft: None, others };
+        Some(Self { clues: marked.clues(), marked, truth, regions })
+    }
+
+    /// The same box once more, with the refiner's own mask as a draft and a user's corrections of it.
+    pub fn corrected(&self, log_odds: Vec<f32>, random: &mut Random) -> Option<Self> {
+        let drawn =
+            Field { shape: CROP, data: log_odds }.zip(&self.regions, |odds, region| odds > 0.0 && region.is_some());
+        let draft = if random.chance(0.55) { spoiled(&drawn, &self.regions, random) } else { drawn }.map(f32::from);
+        if draft.sum() < 30.0 || self.truth.sum() < 30.0 {
+            return None;
+        }
+        let MarkedCrops { scan, marks, others, .. } = &self.marked;
+        let marks = corrections(marks.clone(), &draft, &self.truth, random);
+        let marked = MarkedCrops { scan: scan.clone(), marks, draft: Some(draft.blurred(1)), others: others.clone() };
+        Some(Self { clues: marked.clues(), marked, truth: self.truth.clone(), regions: self.regions.clone() })
+    }
+
+    /// Cross-entropy plus the Dice loss, the Dice of the prediction, and its log-odds.
+    pub fn loss(&self, refiner: &Refiner) -> (Tensor<1>, f32, Tensor<2>) {
         let row = |field: &Field<f32>| {
             Tensor::<2>::from_data(TensorData::new(field.data.clone(), [1, field.data.len()]), &refiner.net.device())
         };
-        let (log_odds, seen) = (refiner.forward(&clues(&self.crops)).unsqueeze::<2>(), row(&self.seen));
+        let log_odds = refiner.forward(&self.clues).unsqueeze::<2>();
+        let seen = row(&self.regions.map(|region| f32::from(region.is_some())));
         let truth = row(&self.truth) * seen.clone();
         let dice = soft_dice(sigmoid(log_odds.clone()) * seen.clone(), truth.clone());
-        let loss = (cross_entropy(log_odds, truth) * seen).mean().mul_scalar(4.0) - dice.clone();
-        (loss.add_scalar(1.0), dice.into_scalar())
+        let loss = (cross_entropy(log_odds.clone(), truth) * seen).mean().mul_scalar(4.0) - dice.clone();
+        (loss.add_scalar(1.0), dice.into_scalar(), log_odds.detach())
     }
 }
 
-/// Where each voxel of the box lies in the body: for the scan, and for the imperfectly aligned example.
-fn misaligned_places(body: &Body, target: usize, random: &mut Random) -> Option<[Field<Vec3A>; 2]> {
-    let region = &body.regions[target];
-    let tilt = if random.chance(0.6) { 0.12 } else { 2.0 };
-    let frame = orientation(random, tilt);
-    let own = Bounds::of(region.points.iter().map(|&at| frame.transpose() * at)).padded(Vec3A::ONE);
-    // In these units the structure spans about -1 to 1.
-    let unit = own.with_surroundings().size() / 3.0;
-    let shape = Bend::random(random, 0.09, 0.03);
-    let in_scan = |at: Vec3A| frame * (own.centre() + shape.apply(at) * unit);
-
-    // A thin structure that is as far off as a solid one would not overlap itself at all.
-    let solidity = (region.voxels as f32 / own.size().element_product() / 0.35).clamp(0.3, 1.0).sqrt();
-    let severity = random.uniform(0.25, 1.3) * solidity;
-    let mut error = Bend::random(random, 0.11 * severity, 0.06 * severity + 0.015);
-    for _ in 0..random.below(5) {
-        let at = (frame.transpose() * *random.pick(&region.points) - own.centre()) / unit;
-        let push =
-            (at.normalize_or_zero() * random.uniform(-0.7, 0.8) + 0.15 * random.normal_vector()) * severity.sqrt();
-        error.push(at * 1.3, random.uniform(0.3, 0.6), push * solidity);
-    }
-    let stretch = ((0.09 * random.normal_vector() + 0.13 * random.normal()) * severity).exp();
-    let (pose, shift) = (
-        rotation(random, 0.1 * severity) * Mat3A::from_diagonal(stretch.into()),
-        random.normal_vector() * 0.13 * severity,
-    );
-    let in_example = |at: Vec3A| in_scan(error.apply(pose * at + shift));
-
-    // As when segmenting, the box is set by the carried mask and not by the truth.
-    let probes = indices([28; 3]).map(|index| (point(index) + 0.5) / 7.0 - 2.0);
-    let inside = |&at: &Vec3A| {
-        Some(in_example(at)).is_some_and(|at| body.map.contains(at) && usize::from(body.map.nearest(at)) == target)
-    };
-    let carried = Bounds::of(probes.filter(inside).map(|at| at * unit));
-    if carried.is_empty() {
-        return None;
-    }
-    let crop = carried.padded(unit / 14.0).with_surroundings();
-    let half = crop.size() / 2.0 * random.scale(0.95, 1.15);
-    let in_box = |at: Vec3A| (crop.centre() + at * half) / unit;
-    Some([tabulate(CROP, |at| in_scan(in_box(at))), tabulate(CROP, |at| in_example(in_box(at)))])
+/// A mask without the steps of the body's voxels.
+fn sharpened(mask: &Field<f32>) -> Field<f32> {
+    mask.blurred(1).map(|share| (3.0 * share - 1.0).clamp(0.0, 1.0))
 }
 
-/// For each region, whether it is the target and whether it is another structure that the example labels.
-fn labelled_regions(body: &Body, target: usize, random: &mut Random) -> Vec<[f32; 2]> {
-    let share = if random.chance(0.3) { 0.0 } else { random.uniform(0.05, 0.5) };
-    let chance = |id: usize| if body.regions[target].partner == Some(id) { 0.8 } else { share };
-    (0..body.regions.len())
-        .map(|id| [id == target, id != target && id != 0 && random.chance(chance(id))].map(f32::from))
-        .collect()
+fn regions(body: &Body, places: &Field<Vec3A>) -> Field<Option<u16>> {
+    places.map(|at| body.map.contains(at).then(|| body.map.nearest(at)))
 }
 
 fn features(encoder: &Encoder, crop: &Field<f32>) -> Field<Feature> {

@@ -147,7 +147,7 @@ pub fn synthetic_body(real: &[Body], random: &mut Random) -> Body {
         }
     }
 
-    let mut body = Body::new(Origin::Synthetic, bed(real, random), detail, map);
+    let mut body = Body::new(Origin::Synthetic, bed(real, SHAPE, random), detail, map);
     for (id, organ) in (1..body.regions.len() - 1).step_by(2).zip(&organs) {
         for (part, partner) in [(id, id + 1), (id + 1, id)] {
             body.regions[part].partner = Some(partner);
@@ -172,15 +172,16 @@ fn place_organs(random: &mut Random) -> Vec<Organ> {
     organs
 }
 
-fn bed(real: &[Body], random: &mut Random) -> Field<f32> {
+/// The tissue between painted regions.
+pub fn bed(real: &[Body], shape: Shape, random: &mut Random) -> Field<f32> {
     if real.is_empty() || random.chance(0.15) {
-        let patches = smooth(14, SHAPE, || random.normal());
-        return patches.zip(&smooth(30, SHAPE, || random.normal()), |patch, grain| {
+        let patches = smooth(14, shape, || random.normal());
+        return patches.zip(&smooth(30, shape, || random.normal()), |patch, grain| {
             0.45 + 0.25 * (3.0 * patch).tanh() + 0.04 * grain
         });
     }
     let tissue = &random.pick(real).tissue;
-    let shape = tissue.shape.map(|side| (side as f32 * random.uniform(0.6, 1.0)).ceil() as usize);
-    let start = [0, 1, 2].map(|axis| random.below(tissue.shape[axis] - shape[axis] + 1));
-    tissue.cropped(start, shape).resized(SHAPE)
+    let part = tissue.shape.map(|side| (side as f32 * random.uniform(0.6, 1.0)).ceil() as usize);
+    let start = [0, 1, 2].map(|axis| random.below(tissue.shape[axis] - part[axis] + 1));
+    tissue.cropped(start, part).resized(shape)
 }

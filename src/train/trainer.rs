@@ -6,11 +6,16 @@ use rayon::prelude::*;
 
 use super::cohort::Cohort;
 use super::encoder_episode::EncoderEpisode;
+use super::parida_episode::ParidaEpisode;
 use super::refiner_episode::RefinerEpisode;
 use super::{Checkpoint, Network, Plan, Stream, TrainingData};
-use crate::network::{Encoder, Model, Refiner, UNet};
+use crate::network::{CLASSES, Encoder, Model, PROTOTYPE, Parida, ParidaModel, Refiner, UNet};
 
 const REFINER_BATCH: u64 = 2;
+/// The share of steps that also correct their first episode.
+const CORRECTED: f32 = 0.45;
+/// Both of Parida's losses feed one momentum, and the second is much the larger.
+const PROTOTYPE_WEIGHT: f32 = 0.02;
 const MOMENTUM: f32 = 0.93;
 const WEIGHT_DECAY: f64 = 0.03;
 const WARM_UP_STEPS: f64 = 40.0;
@@ -22,7 +27,7 @@ const MOST_SCALAR_RATE: f32 = 0.05;
 
 pub struct Report {
     pub loss: f32,
-    /// On the step's own episodes, from 0 to 1.
+    /// On the step's own episodes, from 0 to 1. Not a number if the step drew no mask.
     pub dice: f32,
 }
 
@@ -33,6 +38,8 @@ pub struct Trainer {
     encoder: Encoder,
     threshold: Tensor<1>,
     refiner: Refiner,
+    /// With its running prototypes.
+    parida: Option<(Parida, Vec<f32>)>,
     momentum: UNet,
     muon: Muon,
 }
@@ -46,6 +53,7 @@ impl Trainer {
             encoder: Encoder::new(&from.model, device),
             threshold: Tensor::from_floats([from.model.threshold], device),
             refiner: Refiner::new(&from.model, device),
+            parida: from.parida.as_ref().map(|model| (Parida::new(model, device), model.prototypes.clone())),
             momentum: UNet::new(from.plan.network.architecture(), &from.momentum, device),
             muon: MuonConfig::new().with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW).build(),
         }
@@ -60,9 +68,14 @@ impl Trainer {
         let (gradients, report) = match self.plan.network {
             Network::Encoder => self.encoder_gradients(),
             Network::Refiner => self.refiner_gradients(),
+            Network::Parida => self.parida_gradients(),
         };
         let rate = self.learning_rate();
-        let net = if self.plan.network == Network::Encoder { &mut self.encoder.net } else { &mut self.refiner.net };
+        let net = match (&mut self.parida, self.plan.network) {
+            (Some((parida, _)), _) => &mut parida.net,
+            (None, Network::Encoder) => &mut self.encoder.net,
+            (None, _) => &mut self.refiner.net,
+        };
         for ((layer, momentum), gradient) in net.layers.iter_mut().zip(&mut self.momentum.layers).zip(gradients) {
             // Burn keeps Muon's own momentum private, and a checkpoint needs it.
             *momentum = momentum.clone().mul_scalar(MOMENTUM) + gradient.clone();
@@ -82,7 +95,12 @@ impl Trainer {
             threshold: self.threshold.clone().into_scalar(),
             refiner: read(&self.refiner.net),
         };
-        Checkpoint { plan: self.plan, step: self.step, model, momentum: read(&self.momentum) }
+        let parida = self.parida.as_ref().map(|(Parida { net, projection }, prototypes)| ParidaModel {
+            layers: read(net),
+            projection: projection.try_to_vec_as().expect("the projection is floats"),
+            prototypes: prototypes.clone(),
+        });
+        Checkpoint { plan: self.plan, step: self.step, model, parida, momentum: read(&self.momentum) }
     }
 
     /// Rises briefly, holds, and falls to nothing over the last 60% of the steps.
@@ -99,7 +117,9 @@ impl Trainer {
         let threshold = tracked(&self.threshold);
         let (loss, dice) = episode.loss(&encoder, threshold.clone());
         let gradients = loss.backward();
-        let rate = (SCALAR_TRAVEL / self.plan.steps as f32).min(MOST_SCALAR_RATE);
+        // Left to go on, the position weight would fade, and with it the difference between left and right.
+        let rate =
+            if self.plan.adapting { 0.0 } else { (SCALAR_TRAVEL / self.plan.steps as f32).min(MOST_SCALAR_RATE) };
         for (value, used) in
             [(&mut self.threshold, &threshold), (&mut self.encoder.position_weight, &encoder.position_weight)]
         {
@@ -116,11 +136,48 @@ impl Trainer {
         };
         let episodes: Vec<_> = (0..REFINER_BATCH).into_par_iter().map(episode).collect();
         let refiner = Refiner { net: tracked_net(&self.refiner.net) };
-        let (losses, dice): (Vec<_>, Vec<_>) = episodes.iter().map(|episode| episode.loss(&refiner)).unzip();
+        let mut outcomes: Vec<_> = episodes.iter().map(|episode| episode.loss(&refiner)).collect();
+        // The first episode is drawn again, so that corrections meet the errors that the refiner really makes.
+        let drawn = outcomes[0].2.clone().try_into_vec_as().expect("log-odds are floats");
+        let random = &mut Stream::Corrections.random(self.plan.seed, self.step);
+        let correction = random.chance(CORRECTED).then(|| episodes[0].corrected(drawn, random)).flatten();
+        outcomes.extend(correction.map(|episode| episode.loss(&refiner)));
+        let (losses, dice): (Vec<_>, Vec<_>) = outcomes.into_iter().map(|(loss, dice, _)| (loss, dice)).unzip();
         let loss = Tensor::cat(losses, 0).mean();
         let gradients = loss.backward();
         let layers = refiner.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
         (layers.collect(), Report { loss: loss.into_scalar(), dice: dice.iter().sum::<f32>() / dice.len() as f32 })
+    }
+
+    /// Alternates the paper's two losses, and updates the projection and the running prototypes.
+    fn parida_gradients(&mut self) -> (Vec<Tensor<2>>, Report) {
+        let (parida, running) = self.parida.as_mut().expect("its weights come with the plan");
+        let network = Parida { net: tracked_net(&parida.net), projection: tracked(&parida.projection) };
+        let random = &mut Stream::Episodes.random(self.plan.seed, self.step);
+        let class = random.below(CLASSES);
+        let of_class = (self.step % 2 == 1).then(|| ParidaEpisode::of_class(&self.cohort, class, random)).flatten();
+        let (loss, dice) = match of_class {
+            None => ParidaEpisode::random(&self.cohort, random).mask_loss(&network),
+            Some(episode) => {
+                let (loss, prototype) = episode.prototype_loss(&network, running, class);
+                running[class * PROTOTYPE..]
+                    .iter_mut()
+                    .zip(prototype)
+                    .for_each(|(mean, now)| *mean += 0.2 * (now - *mean));
+                (loss.mul_scalar(PROTOTYPE_WEIGHT), f32::NAN)
+            }
+        };
+        let gradients = loss.backward();
+        if let Some(gradient) = network.projection.grad(&gradients) {
+            parida.projection = parida.projection.clone() - gradient.mul_scalar(0.05 / PROTOTYPE_WEIGHT);
+        }
+        // The nearest-neighbour loss does not reach the decoder.
+        let gradient =
+            |(layer, plain): (&Tensor<2>, &Tensor<2>)| layer.grad(&gradients).unwrap_or_else(|| plain.zeros_like());
+        (
+            network.net.layers.iter().zip(&parida.net.layers).map(gradient).collect(),
+            Report { loss: loss.into_scalar(), dice },
+        )
     }
 }
 

@@ -77,18 +77,16 @@ impl Canonical {
         equalise(&mut values).then(|| Image::new(self.grid, values))
     }
 
-    /// A mask for each label, in ascending order. `labels` lies on the stored grid.
-    pub fn structures(&self, labels: &LabelMap) -> Vec<Structure> {
-        let mut bounds = BTreeMap::new();
-        self.visit_labelled(labels, |index, label| {
-            let known = bounds.entry(label).or_insert(Bounds::EMPTY);
-            *known = known.including(point(index));
-        });
+    /// A mask for each `wanted` label, in ascending order. `labels` lies on the stored grid.
+    pub fn structures(&self, labels: &LabelMap, wanted: impl Fn(u16) -> bool) -> Vec<Structure> {
+        let map = labels.grid.map_to(&self.grid);
+        let placed = |own: Bounds| Bounds::of([own.min, own.max].map(|corner| map.transform_point3a(corner).round()));
+        let bounds = labels.bounds().into_iter().filter(|&(label, _)| wanted(label));
         let boxed = |bounds: Bounds| {
             let (start, shape) = bounds.padded(Vec3A::splat(2.0)).voxels_within(self.grid.shape);
             (start, Field::filled(shape, 0.0))
         };
-        let mut masks: BTreeMap<_, _> = bounds.into_iter().map(|(label, bounds)| (label, boxed(bounds))).collect();
+        let mut masks: BTreeMap<_, _> = bounds.map(|(label, bounds)| (label, boxed(placed(bounds)))).collect();
         self.visit_labelled(labels, |index, label| {
             if let Some((start, mask)) = masks.get_mut(&label) {
                 mask[[0, 1, 2].map(|axis| index[axis] - start[axis])] += 1.0 / self.voxels_in_block(index);

@@ -172,8 +172,14 @@ impl<T: Blend> Field<T> {
 
     /// A 1-2-1 filter along each axis, `passes` times. Each pass adds a variance of half a voxel squared.
     pub fn blurred(&self, passes: usize) -> Self {
+        self.blurred_by([passes; 3])
+    }
+
+    /// Like [`Self::blurred`], with a number of passes for each axis.
+    pub fn blurred_by(&self, passes: Shape) -> Self {
         let mut field = self.clone();
-        for axis in (0..3).cycle().take(3 * passes) {
+        for axis in (0..3).filter(|&axis| self.shape[axis] > 1).flat_map(|axis| std::iter::repeat_n(axis, passes[axis]))
+        {
             let last = self.shape[axis] - 1;
             field = field.filtered(axis, last + 1, |i| vec![(i.max(1) - 1, 0.25), (i, 0.5), ((i + 1).min(last), 0.25)]);
         }

@@ -49,6 +49,15 @@ impl Grid {
         self.to_world.transform_point3(at.as_dvec3())
     }
 
+    /// A function that gives the voxel around a point in the world, if the grid has one there.
+    pub fn voxel_finder(&self) -> impl Fn(DVec3) -> Option<Shape> + use<> {
+        let (to_voxels, shape) = (self.to_world.inverse(), point(self.shape).as_dvec3());
+        move |world| {
+            let at = (to_voxels.transform_point3(world) + 0.5).floor();
+            (at.cmpge(DVec3::ZERO) & at.cmplt(shape)).all().then(|| at.to_array().map(|place| place as usize))
+        }
+    }
+
     pub fn centre(&self) -> DVec3 {
         self.world((point(self.shape) - 1.0) / 2.0)
     }

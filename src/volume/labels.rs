@@ -1,4 +1,6 @@
-use super::{Field, Grid, Volume, Voxels, point, with_voxels};
+use std::collections::BTreeMap;
+
+use super::{Bounds, Field, Grid, Volume, Voxels, indices, point, with_voxels};
 
 /// Each label is segmented in turn, so more than this is a mistake or too slow to be of use.
 const MOST_LABELS: usize = 500;
@@ -90,6 +92,22 @@ impl LabelMap {
             counts[usize::from(label)] += 1;
         }
         (0..=u16::MAX).zip(counts).filter(|&(_, count)| count > 0).collect()
+    }
+
+    /// The box around each label's voxels.
+    pub fn bounds(&self) -> BTreeMap<u16, Bounds> {
+        let ([nx, ny, nz], mut bounds) = (self.values.shape, BTreeMap::new());
+        for ([_, y, z], row) in indices([1, ny, nz]).zip(self.values.data.chunks(nx)) {
+            let mut x = 0;
+            for run in row.chunk_by(u16::eq) {
+                if run[0] != 0 {
+                    let known: &mut Bounds = bounds.entry(run[0]).or_insert(Bounds::EMPTY);
+                    *known = known.including(point([x, y, z])).including(point([x + run.len() - 1, y, z]));
+                }
+                x += run.len();
+            }
+        }
+        bounds
     }
 
     /// Sets every label but `kept` to background.

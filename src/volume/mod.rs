@@ -66,6 +66,16 @@ impl Volume {
         self.slope * self.voxels.stored(offset) + self.intercept
     }
 
+    pub fn value_at(&self, [x, y, z]: Shape) -> f64 {
+        self.value(x + self.grid.shape[0] * (y + self.grid.shape[1] * z))
+    }
+
+    /// The values in a box, with zero for any that is not a number.
+    pub fn cropped_values(&self, start: Shape, shape: Shape) -> Field<f32> {
+        let value = |[x, y, z]: Shape| self.value_at([start[0] + x, start[1] + y, start[2] + z]) as f32;
+        Field::from_fn(shape, |index| Some(value(index)).filter(|value| value.is_finite()).unwrap_or(0.0))
+    }
+
     /// The least and greatest finite value, if there is one.
     pub fn range(&self) -> Option<[f64; 2]> {
         let finite = (0..self.voxels.len()).map(|offset| self.value(offset)).filter(|value| value.is_finite());

@@ -2,9 +2,9 @@ use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::document::{Display, Document, Layers, Overview, Role, Subject};
+use crate::document::{Document, Edit, Gesture, Overview, Role};
 use crate::formats::{Compression, MOST_BYTES, write_nifti, write_nifti_as_float};
-use crate::volume::point;
+use crate::volume::{Volume, Voxels, point};
 
 /// One shown slice, row by row. Overlays that do not exist are empty.
 #[wasm_bindgen(getter_with_clone)]
@@ -23,10 +23,11 @@ pub struct Probe {
     /// In RAS millimetres.
     world: [f64; 3],
     value: f64,
-    label: Option<u16>,
+    label: u16,
     uncertainty: Option<f32>,
 }
 
+/// A `sheet` is the id of an open image.
 #[wasm_bindgen]
 #[derive(Default)]
 pub struct OpenFiles(Document);
@@ -57,51 +58,100 @@ impl OpenFiles {
         Ok(self.0.open_demo()?)
     }
 
+    pub fn edit(&mut self, sheet: u32, edit: Ts<Edit>) -> Result<(), JsError> {
+        Ok(self.0.edit(sheet, edit.to_rust()?)?)
+    }
+
+    pub fn undo(&mut self) {
+        self.0.undo();
+    }
+
+    pub fn redo(&mut self) {
+        self.0.redo();
+    }
+
+    /// The image as the worker that computes needs it.
+    pub fn image(&self, sheet: u32) -> Result<Vec<u8>, JsError> {
+        Ok(postcard::to_stdvec(&self.0.sheet(sheet)?.scan.image)?)
+    }
+
     pub fn job(&self) -> Result<Vec<u8>, JsError> {
         Ok(postcard::to_stdvec(&self.0.job()?)?)
     }
 
-    pub fn finish(&mut self, prediction: &[u8], revision: u32) -> Result<(), JsError> {
-        Ok(self.0.finish(&postcard::from_bytes(prediction)?, revision)?)
+    pub fn finish(&mut self, outcome: &[u8]) -> Result<(), JsError> {
+        Ok(self.0.finish(&postcard::from_bytes(outcome)?)?)
     }
 
-    pub fn slice(&self, subject: Ts<Subject>, across: usize, place: usize) -> Result<Slice, JsError> {
-        let Layers { volume, labels, result } = self.layers(subject.to_rust()?)?;
-        let offsets: Vec<usize> = Display::new(&volume.grid).slice(across.min(2), place).collect();
+    #[wasm_bindgen(js_name = startStroke)]
+    pub fn start_stroke(
+        &mut self,
+        sheet: u32,
+        label: u16,
+        gesture: Ts<Gesture>,
+        lasso: bool,
+    ) -> Result<Option<Vec<u8>>, JsError> {
+        Ok(self
+            .0
+            .start_stroke(sheet, label, &gesture.to_rust()?, lasso)?
+            .as_ref()
+            .map(postcard::to_stdvec)
+            .transpose()?)
+    }
+
+    #[wasm_bindgen(js_name = finishStroke)]
+    pub fn finish_stroke(&mut self, redrawn: Option<Vec<u8>>) -> Result<(), JsError> {
+        Ok(self.0.finish_stroke(redrawn.as_deref().map(postcard::from_bytes).transpose()?.as_ref())?)
+    }
+
+    #[wasm_bindgen(js_name = nextDoubtfulPlace)]
+    pub fn next_doubtful_place(&mut self, sheet: u32) -> Result<Option<Vec<usize>>, JsError> {
+        Ok(self.0.next_doubtful_place(sheet)?.map(Vec::from))
+    }
+
+    pub fn slice(&self, sheet: u32, across: usize, place: usize) -> Result<Slice, JsError> {
+        fn cut<T: Copy>(all: &[T], offsets: &[usize]) -> Vec<T> {
+            offsets.iter().map_while(|&at| all.get(at).copied()).collect()
+        }
+        let sheet = self.0.sheet(sheet)?;
+        let (mask, offsets): (_, Vec<usize>) =
+            (sheet.mask.borrow(), sheet.scan.overview.display.slice(across.min(2), place).collect());
         Ok(Slice {
-            values: offsets.iter().map(|&at| volume.value(at) as f32).collect(),
-            labels: labels.map(|labels| offsets.iter().map(|&at| labels.values.data[at]).collect()).unwrap_or_default(),
-            uncertainty: result
-                .map(|result| offsets.iter().map(|&at| result.uncertainty.data[at]).collect())
-                .unwrap_or_default(),
+            values: offsets.iter().map(|&at| sheet.scan.volume.value(at) as f32).collect(),
+            labels: mask.written_labels().map(|labels| cut(&labels.values.data, &offsets)).unwrap_or_default(),
+            uncertainty: cut(mask.uncertainty(), &offsets),
         })
     }
 
-    pub fn probe(&self, subject: Ts<Subject>, x: usize, y: usize, z: usize) -> Result<Ts<Probe>, JsError> {
-        let Layers { volume, labels, result } = self.layers(subject.to_rust()?)?;
-        let (voxel, [nx, ny, _]) = (Display::new(&volume.grid).stored_index([x, y, z]), volume.grid.shape);
+    pub fn probe(&self, sheet: u32, x: usize, y: usize, z: usize) -> Result<Ts<Probe>, JsError> {
+        let sheet = self.0.sheet(sheet)?;
+        let (volume, voxel, mask) =
+            (&sheet.scan.volume, sheet.scan.overview.display.stored_index([x, y, z]), sheet.mask.borrow());
         let probe = Probe {
             voxel,
             world: volume.grid.world(point(voxel)).into(),
-            value: volume.value(voxel[0] + nx * (voxel[1] + ny * voxel[2])),
-            label: labels.map(|labels| labels.values[voxel]),
-            uncertainty: result.map(|result| f32::from(result.uncertainty[voxel]) / 255.0),
+            value: volume.value_at(voxel),
+            label: mask.cell(voxel).label,
+            uncertainty: (!mask.uncertainty().is_empty()).then(|| f32::from(mask.cell(voxel).uncertainty) / 255.0),
         };
         Ok(probe.into_ts()?)
     }
 
     /// The mask, or else its uncertainty, as a `.nii.gz` file.
-    pub fn save(&self, mask: bool) -> Result<Vec<u8>, JsError> {
-        let (Layers { volume, result, .. }, mut file) = (self.layers(Subject::Scan)?, Vec::new());
-        let result = result.ok_or_else(|| JsError::new("There is no mask yet."))?;
-        match mask {
-            true => write_nifti(&result.mask_volume(volume), Compression::Gzip, &mut file)?,
-            false => write_nifti_as_float(&result.uncertainty_volume(volume), Compression::Gzip, &mut file)?,
+    pub fn save(&self, sheet: u32, labels: bool) -> Result<Vec<u8>, JsError> {
+        let (sheet, mut file) = (self.0.sheet(sheet)?, Vec::new());
+        let (volume, mut mask) = (&sheet.scan.volume, sheet.mask.borrow_mut());
+        if labels {
+            write_nifti(&volume.with_voxels(mask.labels().to_voxels()), Compression::Gzip, &mut file)?;
+        } else {
+            let mut doubts = mask.uncertainty().to_vec();
+            doubts.resize(volume.voxels.len(), 0);
+            write_nifti_as_float(
+                &Volume { slope: 1.0 / 255.0, ..volume.with_voxels(Voxels::U8(doubts)) },
+                Compression::Gzip,
+                &mut file,
+            )?;
         }
         Ok(file)
-    }
-
-    fn layers(&self, subject: Subject) -> Result<Layers<'_>, JsError> {
-        self.0.layers(subject).ok_or_else(|| JsError::new("That image is not open."))
     }
 }

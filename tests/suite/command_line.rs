@@ -3,7 +3,9 @@ use std::process::Command;
 
 use protovox::document::synthetic_subject;
 use protovox::formats::{Compression, read_nifti};
+use protovox::metrics::{draw_boxes, label_slices};
 use protovox::network::Model;
+use protovox::random::Random;
 use protovox::train::{Checkpoint, Network, Plan};
 use protovox::volume::{LabelMap, Volume, Voxels};
 use serde_json::Value;
@@ -78,6 +80,63 @@ fn segment_writes_a_mask_and_its_uncertainty_on_the_scans_grid_the_same_each_tim
     assert_eq!((doubt.voxels.type_name(), doubt.range()), ("float32", Some([0.0, 1.0])));
     folder.run(0, &format!("segment images/2.nii.gz {EXAMPLE} -o again.nii.gz"));
     assert!(folder.bytes("again.nii.gz") == folder.bytes("mask.nii.gz"));
+}
+
+#[test]
+fn boxes_segment_their_own_scan_and_others_however_the_text_is_saved() {
+    let folder = Folder::new();
+    let boxes =
+        serde_json::to_string_pretty(&draw_boxes(&folder.labels("labels/1.nii.gz"), &mut Random::new(&[]))).unwrap();
+    folder.write("boxes.json", boxes.as_bytes());
+    folder.run(0, "segment images/1.nii.gz images/2.nii.gz --boxes images/1.nii.gz boxes.json -o out");
+    for name in ["1", "2"] {
+        assert_dice(
+            &folder.labels(&format!("out/{name}_mask.nii.gz")),
+            &folder.labels(&format!("labels/{name}.nii.gz")),
+            80.0,
+        );
+    }
+    let windows = format!("\u{feff}{}", boxes.replace('\n', "\r\n"));
+    for bytes in [windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()] {
+        folder.write("boxes.json", &bytes);
+        folder.run(0, "segment images/1.nii.gz --boxes images/1.nii.gz boxes.json -o again.nii.gz");
+        assert!(folder.bytes("again.nii.gz") == folder.bytes("out/1_mask.nii.gz"));
+    }
+    let mistakes = [
+        ("[]", "no box"),
+        ("{", "not a list of boxes"),
+        (r#"[{"label": 1, "min": [0, 0, 0], "max": [9, 9, 24]}]"#, "beyond the scan"),
+    ];
+    for (text, cause) in mistakes {
+        folder.write("boxes.json", text.as_bytes());
+        folder.fails("segment images/2.nii.gz --boxes images/1.nii.gz boxes.json -o mask.nii", &["boxes.json", cause]);
+    }
+}
+
+#[test]
+fn sparse_labels_are_completed_unless_told_otherwise() {
+    let folder = Folder::new();
+    let slices = label_slices(&folder.labels("labels/1.nii.gz"));
+    folder.write("slices.nii", &file_of(&as_volume(&slices), Compression::None));
+    folder.run(0, "segment images/1.nii.gz --example images/1.nii.gz slices.nii -o whole.nii");
+    assert_dice(&folder.labels("whole.nii"), &folder.labels("labels/1.nii.gz"), 85.0);
+    folder.run(0, "segment images/1.nii.gz --example images/1.nii.gz slices.nii --sparse no -o same.nii");
+    assert!(folder.labels("same.nii").values == slices.values);
+}
+
+#[test]
+fn evaluate_simulates_each_prompt() {
+    let folder = Folder::new();
+    for (prompt, trials) in
+        [("own-boxes", 3), ("own-click", 3), ("boxes", 6), ("slices", 6), ("clicks", 6), ("mixed --shots 2", 6)]
+    {
+        let report: Value =
+            serde_json::from_str(&folder.run(0, &format!("evaluate . --labels 2 --json --prompt {prompt}"))).unwrap();
+        assert!(
+            report["pairs"].as_array().unwrap().len() == trials && report["mean_dice"].as_f64().unwrap() > 82.0,
+            "{prompt}: {report}"
+        );
+    }
 }
 
 #[test]
@@ -167,7 +226,8 @@ fn train_resumes_its_checkpoint_and_writes_a_model_that_segments() {
     let model = Model { refiner: Model::shipped().refiner, ..Model::random(3) };
     folder.write(
         "resumed.safetensors.checkpoint",
-        &Checkpoint::start(model, Plan { network: Network::Encoder, steps: 2, seed: 3, rate: 0.004 }).to_bytes(),
+        &Checkpoint::start(model, Plan { network: Network::Encoder, steps: 2, seed: 3, rate: 0.004, adapting: false })
+            .to_bytes(),
     );
     folder.fails("train images -o resumed.safetensors", &["--resume"]);
     folder.run(0, "train images -o resumed.safetensors --resume --device cpu");

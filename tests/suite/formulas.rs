@@ -88,3 +88,10 @@ fn the_training_loss_is_adnets() {
     let slope = threshold.grad(&loss.backward()).unwrap();
     assert_close(&[loss.into_scalar(), slope.into_scalar()], &[1.605_413, -0.2038], 1e-4);
 }
+
+#[test]
+fn a_local_score_is_the_softmax_weighted_mean_of_the_cosines() {
+    let unit = |x: f32| Vector([x, (1.0 - x * x).sqrt(), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    // Scores of 16 and 18, with weights of 0.1192 and 0.8808, and one too low to count.
+    assert_close(&[local_score(unit(1.0), &[unit(0.8), unit(0.9), unit(0.0)])], &[17.7616], 1e-3);
+}

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use protovox::metrics::{
-    Outcome, Score, Summary, error_ranking, folds, rank_correlation, score, squared_distances, trials,
+    Outcome, Reliability, Score, Summary, folds, rank_correlation, score, squared_distances, trials,
 };
 use protovox::random::Random;
 use protovox::volume::{Field, LabelMap, point};
@@ -37,6 +37,7 @@ fn an_empty_prediction_scores_zero_and_is_counted() {
                 examples: Vec::new(),
                 scan: String::new(),
                 scores: vec![score],
+                reliability: None,
                 uncertainty_auroc: None,
             })
             .into(),
@@ -63,8 +64,10 @@ fn errors_are_ranked_against_right_voxels_near_the_structures_alone() {
     let (predicted, truth) = (row([1, 1, 2, 0, 0, 0, 0]), row([1, 1, 1, 1, 0, 0, 0]));
     let uncertainty = Field { shape: [7, 1, 1], data: vec![0, 90, 200, 90, 120, 255, 255] };
     // The wrong 200 beats 0, 90 and 120; the wrong 90 beats one and ties with one.
-    assert_eq!(error_ranking(&predicted, &uncertainty, &truth), Some(4.5 / 6.0));
-    assert_eq!(error_ranking(&truth, &uncertainty, &truth), None);
+    let [flawed, perfect] = [&predicted, &truth].map(|found| Reliability::new(found, &uncertainty, &truth).unwrap());
+    assert_eq!([flawed.error_ranking(), perfect.error_ranking()], [Some(4.5 / 6.0), None]);
+    let curve = Reliability::curve([&flawed].into_iter());
+    assert!((curve.iter().map(|band| band.share * band.accuracy).sum::<f64>() - 3.0 / 5.0).abs() < 1e-9);
 }
 
 #[test]

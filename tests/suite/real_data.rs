@@ -28,6 +28,7 @@ fn real_anatomy_is_segmented() {
     let cases = [
         ("chaos-t2", ["1", "2"], Method::Auto, 78.0),
         ("chaos-t2", ["1", "2"], Method::AdnetPlusPlus, 50.0),
+        ("chaos-t2", ["1", "2"], Method::AlpnetPlusPlus, 35.0),
         // These two have different nearest anatomical axes.
         ("mscmr-c0", ["1", "10"], Method::Auto, 70.0),
         ("msd-hippocampus", ["hippocampus_001", "hippocampus_003"], Method::Auto, 72.0),

@@ -5,11 +5,12 @@ use protovox::document::synthetic_subject;
 use protovox::network::Compute;
 use protovox::random::Random;
 use protovox::segment::Method;
-use protovox::volume::{Field, Grid, LabelMap, Volume, Voxels};
+use protovox::volume::{Field, Grid, LabelMap, Volume, Voxels, point};
 
 use crate::support::*;
 
-const METHODS: [Method; 3] = [Method::Auto, Method::AdnetPlusPlus, Method::Adnet];
+const METHODS: [Method; 5] =
+    [Method::Auto, Method::AdnetPlusPlus, Method::Adnet, Method::AlpnetPlusPlus, Method::Parida];
 
 fn pair() -> [(Volume, LabelMap); 2] {
     [synthetic_subject(1, SMALL), synthetic_subject(2, [64, 50, 20])]
@@ -82,6 +83,29 @@ fn a_label_in_two_pieces_is_found_in_both() {
 }
 
 #[test]
+fn a_lesion_is_found_wherever_it_lies_and_none_is_made_up() {
+    let with_lesion = |(volume, _): &(Volume, LabelMap), centre: [f64; 3], radius: f64| {
+        let inside = |at| volume.grid.world(point(at)).distance(centre.into()) < radius;
+        let (values, random) = (Field::from_fn(volume.grid.shape, |at| u16::from(inside(at))), &mut Random::new(&[1]));
+        let scan = Field::from_fn(values.shape, |at| {
+            if inside(at) { 1000.0 + 18.0 * f64::from(random.normal()) } else { volume.value_at(at) }
+        });
+        (volume.with_voxels(Voxels::F64(scan.data)), LabelMap { grid: volume.grid, values })
+    };
+    let [example, scan] = [1, 2].map(|seed| synthetic_subject(seed, [96, 76, 48]));
+    let example = with_lesion(&example, [65.0, 10.0, 25.0], 15.0);
+    let (moved, truth) = with_lesion(&scan, [-20.0, 45.0, -70.0], 18.0);
+    assert_dice(&segment(&example, &moved), &truth, 80.0);
+    assert_eq!(segment(&example, &scan.0).counts(), []);
+}
+
+#[test]
+fn paridas_method_finds_the_structures() {
+    let [example, (scan, truth)] = pair();
+    assert_dice(&segment_on(&Compute::cpu(), Method::Parida, &[&example], &scan).labels, &truth, 60.0);
+}
+
+#[test]
 fn a_good_result_is_trusted_and_an_unrelated_scan_is_flagged() {
     let ([example, (scan, _)], random) = (pair(), &mut Random::new(&[1]));
     let good = predict_on(&Compute::cpu(), Method::Auto, &[&example], &scan).appraisal;
@@ -126,7 +150,7 @@ fn degenerate_volumes_give_a_result_on_the_scans_grid() {
         noise([9; 3], [1.0; 3]),
     ];
     for (example, (scan, _)) in subjects.iter().flat_map(|example| subjects.iter().map(move |scan| (example, scan))) {
-        for method in [Method::Auto, Method::AdnetPlusPlus] {
+        for method in [Method::Auto, Method::AdnetPlusPlus, Method::AlpnetPlusPlus, Method::Parida] {
             let result = segment_on(&Compute::cpu(), method, &[example], scan);
             assert!(result.labels.grid == scan.grid && result.labels.values.data.iter().all(|&label| label <= 1));
         }

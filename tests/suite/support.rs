@@ -3,9 +3,10 @@ use std::sync::LazyLock;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use proptest::test_runner::{Config, RngSeed};
+use protovox::annotation::Annotation;
 use protovox::formats::{Compression, write_nifti};
 use protovox::metrics::score;
-use protovox::network::{Compute, DeviceChoice, Model};
+use protovox::network::{Compute, DeviceChoice, Model, ParidaModel};
 use protovox::random::Random;
 use protovox::segment::{Example, Method, Prediction, Segmentation, Segmenter, Settings, prepare};
 use protovox::volume::{Field, Grid, LabelMap, Shape, Volume, Voxels, mirrored};
@@ -99,9 +100,10 @@ pub fn file_of(volume: &Volume, compression: Compression) -> Vec<u8> {
 pub fn predict_on(compute: &Compute, method: Method, examples: &[&(Volume, LabelMap)], scan: &Volume) -> Prediction {
     let examples: Vec<_> = examples.iter().map(|(image, labels)| Example::new(image, labels).unwrap()).collect();
     let (examples, image): (Vec<_>, _) = (examples.iter().collect(), prepare(scan).unwrap());
-    let (segmenter, settings) =
+    let (mut segmenter, settings) =
         (Segmenter::new(&Model::shipped(), compute), Settings { method, ..Settings::default() });
-    pollster::block_on(segmenter.predict(&examples, &image, settings, &|_, _| ())).unwrap()
+    segmenter.load_parida(&ParidaModel::shipped());
+    pollster::block_on(segmenter.predict(&examples, &image, &Annotation::default(), settings, &|_, _| ())).unwrap()
 }
 
 pub fn segment_on(compute: &Compute, method: Method, examples: &[&(Volume, LabelMap)], scan: &Volume) -> Segmentation {

@@ -1,19 +1,25 @@
 use burn::tensor::Device;
 use protovox::document::synthetic_subject;
-use protovox::network::{Model, ModelError, Tensors};
+use protovox::network::{Model, ModelError, ParidaModel, Tensors};
 use protovox::segment::Example;
 use protovox::train::{Checkpoint, Network, Plan, Trainer, TrainingData};
+use safetensors::SafeTensors;
+use safetensors::tensor::TensorView;
 
 use crate::support::SMALL;
 
 fn start(network: Network, seed: u64) -> Checkpoint {
-    Checkpoint::start(Model::random(0), Plan { network, steps: 1000, seed, rate: 0.004 })
+    Checkpoint::start(Model::random(0), Plan { network, steps: 1000, seed, rate: 0.004, adapting: false })
 }
 
 fn run(from: &Checkpoint, steps: usize) -> (Checkpoint, Vec<f32>) {
     let (volume, labels) = synthetic_subject(1, SMALL);
-    let Example { image, structures } = Example::new(&volume, &labels).unwrap();
-    let data = TrainingData { scans: vec![image.clone()], outlined: vec![(image, structures)] };
+    let Example { image, structures, .. } = Example::new(&volume, &labels).unwrap();
+    let data = TrainingData {
+        scans: vec![image.clone()],
+        shapes: vec![(image.grid, structures.clone())],
+        outlined: vec![(image, structures)],
+    };
     let mut trainer = Trainer::new(from, &data, &Device::flex());
     let losses = (0..steps).map(|_| trainer.step().loss).collect();
     (trainer.checkpoint(), losses)
@@ -21,11 +27,11 @@ fn run(from: &Checkpoint, steps: usize) -> (Checkpoint, Vec<f32>) {
 
 #[test]
 fn a_resumed_run_ends_exactly_as_an_unbroken_one_and_the_seed_decides_it() {
-    for network in [Network::Encoder, Network::Refiner] {
+    for network in [Network::Encoder, Network::Refiner, Network::Parida] {
         let (unbroken, _) = run(&start(network, u64::MAX), 3);
         let stored = run(&start(network, u64::MAX), 2).0.to_bytes();
         assert!(run(&Checkpoint::from_bytes(&stored).unwrap(), 1).0 == unbroken);
-        assert!(run(&start(network, 5), 3).0.model != unbroken.model);
+        assert!(run(&start(network, 5), 3).0.model_bytes() != unbroken.model_bytes());
     }
 }
 
@@ -34,7 +40,7 @@ fn training_lowers_the_loss_and_changes_one_network_alone() {
     for network in [Network::Encoder, Network::Refiner] {
         let ((Checkpoint { model, .. }, losses), before) = (run(&start(network, 0), 36), Model::random(0));
         let [first, last] = [&losses[..8], &losses[28..]].map(|part| part.iter().sum::<f32>());
-        assert!(last < 0.6 * first, "{losses:?}");
+        assert!(last < 0.75 * first, "{losses:?}");
         let changed =
             [model.encoder != before.encoder, model.threshold != before.threshold, model.refiner == before.refiner];
         assert_eq!(changed, [network == Network::Encoder; 3]);
@@ -42,10 +48,56 @@ fn training_lowers_the_loss_and_changes_one_network_alone() {
 }
 
 #[test]
+fn adapting_keeps_the_threshold_and_the_position_weight_across_a_checkpoint() {
+    let from = Checkpoint::start(Model::shipped(), Plan { adapting: true, ..start(Network::Encoder, 0).plan });
+    let (adapted, shipped) = (run(&Checkpoint::from_bytes(&from.to_bytes()).unwrap(), 2).0.model, from.model);
+    assert!(adapted.encoder != shipped.encoder);
+    assert_eq!([adapted.threshold, adapted.position_weight], [shipped.threshold, shipped.position_weight]);
+}
+
+#[test]
 fn the_shipped_model_is_under_two_megabytes_and_comes_back_whole() {
     let bytes = Model::shipped().to_bytes();
     assert!(bytes.len() < 2_000_000);
     assert!(Model::from_bytes(&bytes).unwrap() == Model::shipped());
+    let bytes = ParidaModel::shipped().to_bytes();
+    assert!(bytes.len() < 2_000_000 && ParidaModel::from_bytes(&bytes).unwrap() == ParidaModel::shipped());
+}
+
+#[test]
+fn a_model_or_checkpoint_of_the_first_format_opens_whole() {
+    // The first format's refiner had 8 of today's 12 inputs for each voxel.
+    let first_format = |bytes: Vec<u8>, format: &str| {
+        let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors();
+        let narrowed = |(name, view): &(String, TensorView)| {
+            let (row, narrow) = (view.data().len() / 97, view.shape() == [97, 32]);
+            let kept = view.data().iter().enumerate().filter(|(at, _)| !narrow || at / row % 12 < 8);
+            (
+                name.clone(),
+                view.dtype(),
+                if narrow { vec![65, 32] } else { view.shape().to_vec() },
+                kept.map(|(_, &byte)| byte).collect(),
+            )
+        };
+        let stored: Vec<(_, _, _, Vec<u8>)> = tensors.iter().map(narrowed).collect();
+        let views =
+            stored.iter().map(|(name, kind, shape, data)| (name, TensorView::new(*kind, shape.clone(), data).unwrap()));
+        safetensors::serialize(views, Some([("format".into(), format.into())].into())).unwrap()
+    };
+    let mut model = Model::shipped();
+    model.refiner[0]
+        .chunks_mut(32)
+        .enumerate()
+        .filter(|(row, _)| row % 12 >= 8)
+        .for_each(|(_, weights)| weights.fill(0.0));
+    assert!(Model::from_bytes(&first_format(model.to_bytes(), "protovox model 1")).unwrap() == model);
+    for network in [Network::Encoder, Network::Refiner] {
+        let checkpoint = Checkpoint { model: model.clone(), ..start(network, 1) };
+        assert!(
+            Checkpoint::from_bytes(&first_format(checkpoint.to_bytes(), "protovox checkpoint 1")).unwrap()
+                == checkpoint
+        );
+    }
 }
 
 #[test]

@@ -1,13 +1,17 @@
 import { mountAppearance } from "./page/appearance";
+import { mountExamples } from "./page/examples";
 import { mountInputs } from "./page/inputs";
-import { cancelRun, mountRun } from "./page/run";
+import { mountLabels } from "./page/labels";
+import { mountRun } from "./page/run";
 import { mountSave } from "./page/save";
+import { mountToolbar } from "./page/toolbar";
 import { mountViewer } from "./page/viewer";
-import { Protovox } from "./protovox";
 
-const protovox = new Protovox();
-mountInputs(protovox, cancelRun);
-mountRun(protovox);
-mountViewer(protovox);
+mountInputs();
+mountExamples();
+mountRun();
+mountViewer();
+mountToolbar();
+mountLabels();
 mountAppearance();
-mountSave(protovox);
+mountSave();

@@ -92,6 +92,42 @@ class User {
     await this.drop("Scan", "scan.nii.gz", scan);
   }
 
+  /** Drags through points of a view, given as shares of the image's width and height. */
+  async drag(view, points, key) {
+    const canvas = this.field(`${view} slice`);
+    const { x, y } = await canvas.boundingBox();
+    const image = await canvas.evaluate((element) => {
+      const { width, height } = element;
+      const { data } = element.getContext("2d").getImageData(0, 0, width, height);
+      const opaque = (length, step, start) =>
+        Array.from({ length }, (_, at) => data[4 * (start + at * step) + 3] === 255);
+      const [row, column] = [opaque(width, 1, width * (height >> 1)), opaque(height, width, width >> 1)];
+      return [row, column].map((line) => [line.indexOf(true), line.lastIndexOf(true) + 1 - line.indexOf(true)]);
+    });
+    const [[left, width], [top, height]] = image;
+    const [first, ...rest] = points.map(([across, down]) => [x + left + across * width, y + top + down * height]);
+    if (key) await this.page.keyboard.down(key);
+    await this.page.mouse.move(...first);
+    await this.page.mouse.down();
+    await rest.reduce(
+      (before, point) => before.then(() => this.page.mouse.move(...point, { steps: 3 })),
+      Promise.resolve(),
+    );
+    await this.page.mouse.up();
+    if (key) await this.page.keyboard.up(key);
+    await this.idle();
+  }
+
+  async press(name) {
+    await this.button(name).click();
+    await this.idle();
+  }
+
+  /** A label's row in the list. */
+  label(name) {
+    return this.page.getByRole("list", { name: "Labels" }).getByRole("button", { name: new RegExp(`^${name}( |$)`) });
+  }
+
   idle() {
     return this.page.getByRole("progressbar").waitFor({ state: "hidden", timeout: LONG });
   }

@@ -36,7 +36,12 @@ function subject(shape, steps, origin, { size, shift }) {
   }
   const affine = steps.map((row, world) => [...row, origin[world]]);
   const file = (voxels) => niftiFile(shape, affine, voxels);
-  return { image: file(image), labels: file(labels), empty: file(labels.map(() => 0)) };
+  return { image: file(image), labels: file(labels), empty: file(labels.map(() => 0)), file, values: labels };
+}
+
+/** A subject's labels under other values. Those that `values` leaves out become background. */
+export function relabelled(one, values) {
+  return one.file(one.values.map((label) => values[label] ?? 0));
 }
 
 // prettier-ignore

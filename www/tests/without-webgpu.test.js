@@ -62,6 +62,7 @@ test("a bad file gets a message that names the cause, and what was open stays", 
       "example.nii.gz",
       "labels.nii.gz",
       "scan.nii.gz",
+      "",
     ]);
   }
   assert.deepEqual(await user.save("Save mask"), before);

@@ -7,8 +7,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use protovox::formats::{Compression, read_nifti};
-use protovox::network::Model;
-use protovox::segment::Example;
+use protovox::network::{Model, ParidaModel};
 use protovox::volume::{LabelMap, Volume};
 
 /// For errors whose text follows the name of the file that they are about.
@@ -37,13 +36,12 @@ pub fn read_labels(path: &Path, image: &Volume, image_path: &Path, resample: boo
     if resample { labels.resampled_to(&image.grid, &name) } else { labels.matched_to(&image.grid, &name) }.about(path)
 }
 
-pub fn read_example(image: &Path, labels: &Path, resample: bool) -> Result<Example> {
-    let volume = read_volume(image, None)?;
-    Example::new(&volume, &read_labels(labels, &volume, image, resample)?).about(image)
-}
-
 pub fn read_model(path: Option<&Path>) -> Result<Model> {
     path.map_or_else(|| Ok(Model::shipped()), |path| Model::from_bytes(&read(path)?).about(path))
+}
+
+pub fn read_parida(path: Option<&Path>) -> Result<ParidaModel> {
+    path.map_or_else(|| Ok(ParidaModel::shipped()), |path| ParidaModel::from_bytes(&read(path)?).about(path))
 }
 
 /// The format that a name asks for, if it is a volume's name at all.

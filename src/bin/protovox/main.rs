@@ -2,6 +2,7 @@
 
 mod convert;
 mod evaluate;
+mod examples;
 mod files;
 mod info;
 mod run;

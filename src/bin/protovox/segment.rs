@@ -1,11 +1,14 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use protovox::annotation::Annotation;
 use protovox::formats::{write_nifti, write_nifti_as_float};
-use protovox::segment::{Appraisal, labels_of, prepare};
+use protovox::segment::{Appraisal, Example, Method, prepare};
 use protovox::volume::LabelMap;
 
+use crate::examples;
 use crate::files::{self, About};
 use crate::run::{Options, Runner};
 
@@ -14,18 +17,14 @@ pub struct Arguments {
     /// The scans to segment, or folders of them
     #[arg(required = true, value_name = "SCAN")]
     scans: Vec<PathBuf>,
-    /// A scan and its labels; repeat for more examples
-    #[arg(long, required = true, num_args = 2, value_names = ["IMAGE", "LABELS"])]
-    example: Vec<PathBuf>,
+    #[command(flatten)]
+    examples: examples::Arguments,
     /// The mask, as .nii or .nii.gz, or a folder for NAME_mask.nii.gz
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The uncertainty from 0 to 1, as .nii or .nii.gz, or a folder for NAME_uncertainty.nii.gz
     #[arg(long, value_name = "OUT")]
     uncertainty: Option<PathBuf>,
-    /// Place labels that are on another grid than their image by their world coordinates
-    #[arg(long)]
-    resample_labels: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -37,17 +36,27 @@ pub fn run(arguments: Arguments) -> Result<()> {
         arguments.uncertainty.as_ref().map_or(Ok(Vec::new()), |out| destinations(out, &scans, "uncertainty"))?;
     files::check_outputs(
         masks.iter().chain(&doubts),
-        scans.iter().chain(&arguments.example).chain(&arguments.options.model),
+        scans.iter().chain(arguments.examples.paths()).chain(&arguments.options.model),
     )?;
 
-    let read_example = |[image, labels]: &[PathBuf; 2]| files::read_example(image, labels, arguments.resample_labels);
-    let examples = arguments.example.as_chunks().0.iter().map(read_example).collect::<Result<Vec<_>>>()?;
-    let (examples, mut runner): (Vec<_>, _) = (examples.iter().collect(), Runner::new(&arguments.options)?);
+    let (annotated, mut runner) = (arguments.examples.read()?, Runner::new(&arguments.options)?);
+    let sought: BTreeSet<u16> = annotated.iter().flat_map(|one| one.annotation.labels()).collect();
+    let mut examples: Vec<Option<Example>> = vec![None; annotated.len()];
 
     let mut segment = |number: usize| -> Result<()> {
         let (path, clock) = (&scans[number], Instant::now());
         let volume = files::read_volume(path, None)?;
-        let prediction = runner.predict(&examples, &prepare(&volume).about(path)?, &files::stem(path))?;
+        let (image, mut own) = (prepare(&volume).about(path)?, &Annotation::default());
+        for (one, example) in annotated.iter().zip(&mut examples) {
+            if one.image == image && (runner.method() == Method::Auto || !one.annotation.prompts.is_empty()) {
+                own = &one.annotation;
+            } else if example.is_none() {
+                *example = Some(runner.example(&one.image, &one.annotation, &one.name)?);
+            }
+        }
+        let others = annotated.iter().zip(&examples).filter(|(one, _)| !std::ptr::eq(&one.annotation, own));
+        let others: Vec<&Example> = others.flat_map(|(_, example)| example).collect();
+        let prediction = runner.predict(&others, &image, own, &files::stem(path))?;
         let result = prediction.paint(&volume.grid);
         files::write_volume(&masks[number], |kind, file| write_nifti(&result.mask_volume(&volume), kind, file))?;
         if let Some(path) = doubts.get(number) {
@@ -56,7 +65,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             })?;
         }
         eprintln!("{}: {:.1} s on {}", masks[number].display(), clock.elapsed().as_secs_f32(), runner.device);
-        report(&labels_of(&examples), &result.labels, &prediction.appraisal);
+        report(&sought, &result.labels, &prediction.appraisal);
         Ok(())
     };
     if scans.len() == 1 {
@@ -70,7 +79,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn report(sought: &[u16], found: &LabelMap, appraisal: &Appraisal) {
+fn report(sought: &BTreeSet<u16>, found: &LabelMap, appraisal: &Appraisal) {
     if appraisal.unlike_examples {
         eprintln!("  warning: this scan does not resemble the example, so the mask is probably wrong.");
     }

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use protovox::network::{DeviceChoice, Model};
 use protovox::segment::{Example, prepare};
 use protovox::train::{Checkpoint, Network, Plan, Report, Trainer, TrainingData};
+use protovox::volume::{Canonical, LabelMap};
 
 use crate::files::{self, About};
 use crate::run::open_device;
@@ -22,19 +23,23 @@ pub struct Arguments {
     /// The network to train; the other one is copied
     #[arg(long, value_enum, default_value_t = Network::Encoder)]
     network: Network,
-    /// Start from this model [default: random weights, beside the shipped weights of the other network]
+    /// Adapt this model, or `shipped` [default: random weights, beside the shipped weights of the other network]
     #[arg(long, value_name = "MODEL")]
     from: Option<PathBuf>,
     /// A scan with labels, whose shapes the refiner learns from as well
     #[arg(long, num_args = 2, value_names = ["IMAGE", "LABELS"])]
     outlined: Vec<PathBuf>,
-    #[arg(long, default_value_t = 5000)]
-    steps: u64,
+    /// A label map without a scan, whose shapes are painted at random; a label is one structure in every such map
+    #[arg(long, value_name = "LABELS")]
+    shapes: Vec<PathBuf>,
+    /// [default: 5000, or 1000 with --from]
+    #[arg(long)]
+    steps: Option<u64>,
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// The highest learning rate
-    #[arg(long, default_value_t = 0.004)]
-    rate: f64,
+    /// The highest learning rate [default: 0.004, or 0.0015 with --from]
+    #[arg(long)]
+    rate: Option<f64>,
     /// Continue from the output's checkpoint, with the network, steps, seed and rate stored there
     #[arg(long)]
     resume: bool,
@@ -45,15 +50,18 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let (scans, mut checkpoint_path) = (files::expand(&arguments.scans)?, arguments.output.clone());
     checkpoint_path.as_mut_os_string().push(".checkpoint");
-    files::check_outputs([&arguments.output], scans.iter().chain(&arguments.outlined).chain(&arguments.from))?;
+    files::check_outputs(
+        [&arguments.output],
+        scans.iter().chain(&arguments.outlined).chain(&arguments.shapes).chain(&arguments.from),
+    )?;
     let start = starting_point(&arguments, &checkpoint_path)?;
-    let data = read_data(&scans, &arguments.outlined)?;
+    let data = read_data(&scans, &arguments.outlined, &arguments.shapes)?;
     let compute = open_device(arguments.device)?;
     eprintln!("Training on {}, from step {} of {}", compute.description, start.step, start.plan.steps);
 
     let save = |checkpoint: Checkpoint| {
         files::write(&checkpoint_path, |file| file.write_all(&checkpoint.to_bytes()))?;
-        files::write(&arguments.output, |file| file.write_all(&checkpoint.model.to_bytes()))
+        files::write(&arguments.output, |file| file.write_all(&checkpoint.model_bytes()))
     };
     let (mut trainer, steps, clock) = (Trainer::new(&start, &data, &compute.device), start.plan.steps, Instant::now());
     drop(data);
@@ -62,8 +70,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let count =
             if trainer.steps_done() == 0 { 10 } else { STEPS_PER_REPORT - trainer.steps_done() % STEPS_PER_REPORT };
         let reports: Vec<Report> = (0..count.min(steps - trainer.steps_done())).map(|_| trainer.step()).collect();
-        let mean = |of: fn(&Report) -> f32| reports.iter().map(of).sum::<f32>() / reports.len() as f32;
-        let (step, loss, dice) = (trainer.steps_done(), mean(|report| report.loss), 100.0 * mean(|report| report.dice));
+        let mean = |values: Vec<f32>| values.iter().sum::<f32>() / values.len() as f32;
+        let (step, loss) = (trainer.steps_done(), mean(reports.iter().map(|report| report.loss).collect()));
+        let dice = 100.0 * mean(reports.iter().map(|report| report.dice).filter(|dice| !dice.is_nan()).collect());
         ensure!(
             loss.is_finite(),
             "training diverged before step {step}. The last checkpoint is intact; try a lower --rate."
@@ -86,27 +95,46 @@ fn starting_point(arguments: &Arguments, checkpoint: &Path) -> Result<Checkpoint
         checkpoint.display()
     );
     let &Arguments { network, steps, seed, rate, .. } = arguments;
+    let usual = if arguments.from.is_some() { (1000, 0.0015) } else { (5000, 0.004) };
+    let (steps, rate) = (steps.unwrap_or(usual.0), rate.unwrap_or(usual.1));
+    // `None` stands for the shipped weights.
+    let from = arguments.from.as_deref().map(|path| Some(path).filter(|path| *path != "shipped" || path.exists()));
     ensure!(rate > 0.0 && rate < 1.0, "--rate must be between 0 and 1.");
     ensure!(
-        network == Network::Refiner || arguments.outlined.is_empty(),
-        "--outlined is for --network refiner: the encoder uses no labels."
+        network != Network::Encoder || (arguments.outlined.is_empty() && arguments.shapes.is_empty()),
+        "--outlined and --shapes are not for the encoder, which uses no labels."
     );
-    let model = match (&arguments.from, network) {
-        (Some(path), _) => files::read_model(Some(path))?,
+    let plan = Plan { network, steps, seed, rate, adapting: from.is_some() };
+    let model = match (from, network) {
+        (Some(path), Network::Parida) => {
+            return Ok(Checkpoint {
+                parida: Some(files::read_parida(path)?),
+                ..Checkpoint::start(Model::shipped(), plan)
+            });
+        }
+        (None, Network::Parida) => Model::shipped(),
+        (Some(path), _) => files::read_model(path)?,
         (None, Network::Encoder) => Model { refiner: Model::shipped().refiner, ..Model::random(seed) },
         (None, Network::Refiner) => Model { refiner: Model::random(seed).refiner, ..Model::shipped() },
     };
-    Ok(Checkpoint::start(model, Plan { network, steps, seed, rate }))
+    Ok(Checkpoint::start(model, plan))
 }
 
-fn read_data(scans: &[PathBuf], outlined: &[PathBuf]) -> Result<TrainingData> {
+fn read_data(scans: &[PathBuf], outlined: &[PathBuf], shapes: &[PathBuf]) -> Result<TrainingData> {
     let mut data = TrainingData::default();
     for path in scans {
         data.scans.push(prepare(&files::read_volume(path, None)?).about(path)?);
     }
     for [path, labels] in outlined.as_chunks().0 {
-        let Example { image, structures } = files::read_example(path, labels, false)?;
+        let volume = files::read_volume(path, None)?;
+        let Example { image, structures, .. } =
+            Example::new(&volume, &files::read_labels(labels, &volume, path, false)?).about(path)?;
         data.outlined.push((image, structures));
+    }
+    for path in shapes {
+        let labels = LabelMap::from_volume(&files::read_volume(path, None)?).about(path)?;
+        let canonical = Canonical::new(&labels.grid);
+        data.shapes.push((canonical.grid, canonical.structures(&labels, |_| true)));
     }
     Ok(data)
 }

@@ -1,5 +1,7 @@
 //! ADNet and ADNet++: the formulas applied to whole volumes.
 
+mod alpnet;
+
 use glam::Vec3A;
 use rayon::prelude::*;
 
@@ -17,8 +19,6 @@ use crate::supervoxel::{Supervoxels, felzenszwalb};
 use crate::volume::{Field, Image, indices, point};
 
 const RANDOM_PROTOTYPES: u64 = 10;
-/// The least supervoxel, as a share of the smallest structure. The paper's size for abdominal MR is about this.
-const SUPERVOXEL_SHARE: f64 = 0.3;
 /// Labels scored in one sweep over the features, which bounds memory.
 const LABELS_PER_SWEEP: usize = 8;
 
@@ -33,7 +33,7 @@ pub struct Head<'a> {
 }
 
 impl<'a> Head<'a> {
-    pub fn new(encoded: &'a Encoded, examples: &[&Example], threshold: f32) -> Self {
+    pub fn new(encoded: &'a Encoded, examples: &[&Example], threshold: f32, supervoxel_share: f64) -> Self {
         let labels = labels_of(examples);
         let masks = |label: u16| {
             let pairs = examples.iter().zip(&encoded.example_features);
@@ -48,7 +48,7 @@ impl<'a> Head<'a> {
         let mean_volume =
             |&label: &u16| masks(label).map(|(mask, _)| mask.mass()).sum::<f64>() / masks(label).count() as f64;
         let smallest = labels.iter().map(mean_volume).fold(f64::MAX, f64::min);
-        let least_supervoxel = (SUPERVOXEL_SHARE * smallest / encoded.scan.grid.voxel_volume()) as usize;
+        let least_supervoxel = (supervoxel_share * smallest / encoded.scan.grid.voxel_volume()) as usize;
         Self { encoded, threshold, labels, members, least_supervoxel }
     }
 
@@ -66,15 +66,13 @@ impl<'a> Head<'a> {
         let means = self.supervoxel_means(&supervoxels);
         progress(Stage::Refining, 0.0);
         let layers = self.predict(|voxel, feature| {
-            let beta = match beta {
-                Beta::Fixed(beta) => beta,
-                Beta::Dynamic => 1.0 - uncertainty.data[voxel],
-            };
+            let beta = beta.given(uncertainty.data[voxel]);
             refine_toward_supervoxel(feature, means[supervoxels.ids.data[voxel] as usize], beta)
         });
         Prediction {
             layers,
-            uncertainty: Some(Image::new(self.encoded.scan.grid, uncertainty)),
+            doubts: vec![Image::new(self.encoded.scan.grid, uncertainty)],
+            doubts_alone: true,
             ..Prediction::default()
         }
     }

@@ -1,38 +1,86 @@
 //! Makes one prediction of every drawing, and says how far to trust it.
 
-use super::Search;
-use super::drawing::{Drawing, claims};
-use crate::segment::formulas::sigmoid;
-use crate::segment::{Confidence, Layer};
+use super::Findings;
+use super::drawing::Drawing;
+use super::search::Search;
+use crate::segment::Layer;
+use crate::segment::masks::claims;
 use crate::volume::Image;
 
 /// The lead in merit at which one drawing, or one example, counts e times as much as another.
 const DRAWING_LEAD: f32 = 0.12;
 const EXAMPLE_LEAD: f32 = 0.3;
+/// The merit that an example loses if its own mask was drawn from a prompt.
+const ROUGHNESS: f32 = 0.1;
 
-/// A label's layers and its confidence, from the searches for its pieces in every example.
-/// A piece's drawings share its weight by merit, and so do the examples.
-pub(super) fn blend(label: u16, searches: &[&Search]) -> (Vec<Layer>, Option<Confidence>) {
-    let examples: Vec<_> = searches.chunk_by(|a, b| a.example == b.example).collect();
-    let best_merit = |pieces: &&[&Search]| {
-        pieces.iter().flat_map(|piece| piece.drawings.first()).map(Drawing::merit).fold(f32::MIN, f32::max)
-    };
-    let mut weighted: Vec<(&Drawing, f32)> = Vec::new();
-    for (pieces, of_example) in examples.iter().zip(shares(examples.iter().map(best_merit), EXAMPLE_LEAD)) {
-        for Search { drawings, .. } in *pieces {
-            weighted.extend(
-                drawings
-                    .iter()
-                    .zip(shares(drawings.iter().map(Drawing::merit), DRAWING_LEAD).map(|share| share * of_example)),
-            );
+/// One label's probability, as layers that add up.
+#[derive(Clone)]
+pub struct Blend {
+    pub label: u16,
+    pub layers: Vec<Image>,
+    /// Whether it is one structure in one piece.
+    pub single: bool,
+    /// Of its Dice; `None` if nothing was drawn.
+    pub log_odds: Option<f32>,
+}
+
+impl Blend {
+    /// From the searches for a label's pieces in every example. A piece's drawings share its weight
+    /// by merit, unless they are separate lesions, and so do the examples.
+    pub fn new(label: u16, findings: &[&Findings]) -> Self {
+        let each = findings.iter().map(|found| {
+            (
+                found.searches.iter().filter(|search| search.label == label).collect::<Vec<_>>(),
+                found.rough.contains(&label),
+            )
+        });
+        let examples: Vec<_> = each.filter(|(pieces, _)| !pieces.is_empty()).collect();
+        let best_merit = |(pieces, rough): &(Vec<&Search>, bool)| {
+            let best = pieces.iter().flat_map(|piece| piece.drawings.first()).map(Drawing::merit).fold(-9.0, f32::max);
+            best - ROUGHNESS * f32::from(*rough)
+        };
+        let mut weighted: Vec<(&Drawing, f32)> = Vec::new();
+        for ((pieces, _), of_example) in examples.iter().zip(shares(examples.iter().map(best_merit), EXAMPLE_LEAD)) {
+            for Search { drawings, scattered, .. } in pieces {
+                let of_piece = shares(drawings.iter().map(Drawing::merit), DRAWING_LEAD);
+                weighted.extend(
+                    drawings.iter().zip(of_piece.map(|share| if *scattered { 1.0 } else { share } * of_example)),
+                );
+            }
         }
+        let layers = weighted.iter().filter_map(|(drawing, share)| scaled(&drawing.probability, *share));
+        let single = examples.iter().all(|(pieces, _)| matches!(pieces[..], [one] if !one.scattered));
+        let mut blend = Self { label, single, layers: layers.collect(), log_odds: None };
+        blend.log_odds = blend.estimate(&weighted);
+        blend
     }
-    let layer = |&(Drawing { probability, .. }, share): &(&Drawing, f32)| {
-        Layer::trimmed(label, &Image::new(probability.grid, probability.values.map(|value| value * share)))
-    };
-    let layers: Vec<Layer> = weighted.iter().filter_map(layer).collect();
-    let confidence = confidence(&weighted, &layers).map(|value| Confidence::new(label, value));
-    (layers, confidence)
+
+    pub fn masks(&self) -> Vec<&Image> {
+        self.layers.iter().collect()
+    }
+
+    /// Gives another probability this share of the weight.
+    pub fn mix_in(&mut self, other: &Image, share: f32) {
+        self.layers =
+            self.layers.iter().filter_map(|layer| scaled(layer, 1.0 - share)).chain(scaled(other, share)).collect();
+    }
+
+    /// The drawings' estimates, averaged by their weight and size.
+    fn estimate(&self, weighted: &[(&Drawing, f32)]) -> Option<f32> {
+        let (mut sum, mut total) = (0.0, 0.0);
+        for (drawing, share) in weighted {
+            let coarse = drawing.coarse();
+            let kept =
+                coarse.values.zip(&claims(&self.masks(), &coarse.grid), f32::min).sum() / coarse.values.sum().max(1e-6);
+            let weight = share * coarse.mass() as f32;
+            (sum, total) = (sum + weight * drawing.evidence.dice_log_odds(kept), total + weight);
+        }
+        (total > 0.0).then(|| sum / total)
+    }
+}
+
+fn scaled(probability: &Image, share: f32) -> Option<Image> {
+    Some(Layer::trimmed(0, &Image::new(probability.grid, probability.values.map(|value| value * share)))?.probability)
 }
 
 /// The softmax of merits.
@@ -41,17 +89,4 @@ fn shares(merits: impl Iterator<Item = f32> + Clone, lead: f32) -> impl Iterator
     let weights = merits.map(move |merit| ((merit - best) / lead).exp());
     let total: f32 = weights.clone().sum();
     weights.map(move |weight| weight / total)
-}
-
-/// The drawings' estimates of their Dice, averaged by their weight and size.
-fn confidence(weighted: &[(&Drawing, f32)], layers: &[Layer]) -> Option<f32> {
-    let layers: Vec<&Image> = layers.iter().map(|layer| &layer.probability).collect();
-    let (mut sum, mut total) = (0.0, 0.0);
-    for (drawing, share) in weighted {
-        let coarse = drawing.coarse();
-        let kept = coarse.values.zip(&claims(&layers, &coarse.grid), f32::min).sum() / coarse.values.sum().max(1e-6);
-        let weight = share * coarse.mass() as f32;
-        (sum, total) = (sum + weight * drawing.evidence.dice_log_odds(kept), total + weight);
-    }
-    (total > 0.0).then(|| sigmoid(sum / total))
 }

@@ -1,11 +1,16 @@
 //! One attempt at a structure: the refiner's mask under one alignment, and the evidence for it.
 
-use super::evidence::Evidence;
-use crate::align::{Sought, Warp};
+use super::evidence::{Evidence, Look};
+use crate::align::{Pattern, Sought, Warp};
 use crate::network::{CROP, DeviceError, Feature, Refiner};
-use crate::segment::clues::{Crops, FEATURE_CROP, clues, likeness};
+use crate::segment::Step;
+use crate::segment::clues::{Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
-use crate::volume::{Field, Grid, Image, components};
+use crate::segment::masks::{claims, without_strays};
+use crate::volume::{Field, Image};
+
+/// Added to the log-odds, since drawings that are blended shrink to what they share.
+const BIAS: f32 = 0.2;
 
 /// What is needed to draw one piece of one example's structure.
 pub struct Draughtsman<'a> {
@@ -15,6 +20,9 @@ pub struct Draughtsman<'a> {
     pub others: Vec<&'a Image>,
     pub example_features: &'a Image<Feature>,
     pub scan_features: &'a Image<Feature>,
+    /// What the piece is like, if it could be a lesion.
+    pub lump: Option<Pattern>,
+    pub without: Option<Step>,
 }
 
 pub struct Drawing {
@@ -22,6 +30,8 @@ pub struct Drawing {
     pub evidence: Evidence,
     /// The share of the carried mask that is inside the scan.
     pub in_view: f32,
+    /// Only of a structure that is a lump.
+    pub look: Option<Look>,
 }
 
 impl Drawing {
@@ -68,39 +78,23 @@ impl Draughtsman<'_> {
             scan: scan.resampled(&grid).values,
             example: warp.carry(&example.smoothed_for(&warp.moving_box(&grid, &places)), &places),
             others,
-            likeness: likeness(&self.scan_features.interpolated(&coarse).values, &example_features, &prior),
+            likeness: match self.without {
+                Some(Step::Prototypes) => Field::filled(FEATURE_CROP, 0.0),
+                _ => likeness(&self.scan_features.interpolated(&coarse).values, &example_features, &prior),
+            },
             prior,
         };
 
-        let log_odds = self.refiner.log_odds(&clues(&crops).flipped(mirroring)).await?.flipped(mirroring);
+        let log_odds = match self.without {
+            Some(Step::Refiner) => crops.prior.map(|share| 12.0 * share - 6.0),
+            _ => self.refiner.log_odds(&crops.clues().flipped(mirroring)).await?.flipped(mirroring),
+        };
         let probability = Image::new(
             grid,
-            without_strays(&log_odds.zip(&in_scan, |odds, inside| sigmoid(odds) * inside), &crops.prior),
+            without_strays(&log_odds.zip(&in_scan, |odds, inside| sigmoid(odds + BIAS) * inside), &crops.prior),
         );
-        let evidence = Evidence::gather(&probability, &crops, &in_scan, self.sought.expected_place());
-        Ok(Some(Drawing { probability, evidence, in_view }))
+        let evidence = Evidence::gather(&probability, &crops, &in_scan, &self.sought);
+        let look = self.lump.as_ref().map(|_| Look::new(&probability.values, &crops));
+        Ok(Some(Drawing { probability, evidence, in_view, look }))
     }
-}
-
-/// The sum of some probabilities at each voxel of a grid, up to one.
-pub fn claims(probabilities: &[&Image], grid: &Grid) -> Field<f32> {
-    let near = probabilities.iter().filter(|one| one.grid.bounds_in(grid).touches(grid.shape));
-    near.fold(Field::filled(grid.shape, 0.0), |sum, one| {
-        sum.zip(&one.resampled_or_zero(grid).values, |a, b| (a + b).min(1.0))
-    })
-}
-
-/// Removes the islands that have little to do with the carried mask.
-fn without_strays(probability: &Field<f32>, prior: &Field<f32>) -> Field<f32> {
-    let (numbers, count) = components(&probability.map(|share| share > 0.5));
-    let mut support = vec![0.0; count + 1];
-    numbers
-        .data
-        .iter()
-        .zip(&prior.data)
-        .filter(|(number, _)| **number > 0)
-        .for_each(|(&number, share)| support[number as usize] += share + 0.01);
-    let least = 0.15 * support.iter().copied().fold(0.0, f32::max);
-    // A stray stays as doubt.
-    probability.zip(&numbers, |share, number| if number > 0 && support[number as usize] < least { 0.3 } else { share })
 }

@@ -4,122 +4,110 @@ mod blend;
 mod drawing;
 mod evidence;
 mod pieces;
+mod roaming;
+mod search;
+mod second_opinion;
 
-use self::blend::blend;
-use self::drawing::{Draughtsman, Drawing};
+use std::collections::BTreeSet;
+
+use self::blend::Blend;
+use self::drawing::Draughtsman;
 use self::pieces::pieces;
+use self::search::Search;
+use self::second_opinion::add_second_opinion;
+use super::doubt::suspicion;
 use super::encoded::Encoded;
-use super::prediction::Prediction;
-use super::{Appraisal, Example, Progress, Stage, labels_of};
-use crate::align::{Sought, align};
+use super::formulas::sigmoid;
+use super::marked::Marked;
+use super::{Appraisal, Confidence, Example, Layer, Prediction, Progress, Stage, Step};
+use crate::align::{Pattern, Sought, align};
 use crate::network::{DeviceError, Refiner};
 use crate::volume::Image;
 
-/// The places that are tried besides the one from the whole alignment, and the drawings that are then redrawn.
-const OTHER_PLACES: usize = 2;
-const REDRAWN: usize = 2;
-/// Each drawing of a piece is mirrored another way, so that their errors differ.
-const MIRRORINGS: [[bool; 3]; 5] =
-    [[false; 3], [true, false, false], [false, true, false], [false, false, true], [true; 3]];
+/// Below this confidence, a structure is most likely absent. What was drawn for it shows only as doubt.
+const HOPELESS: f32 = 0.15;
 
-/// One piece of one example's structure, and its drawings in the scan, best first.
-struct Search<'a> {
-    label: u16,
-    example: usize,
-    draughtsman: Draughtsman<'a>,
-    drawings: Vec<Drawing>,
+/// What one example has found in one scan. It does not depend on the other examples.
+pub struct Findings {
+    searches: Vec<Search>,
+    /// The labels whose masks in the example were themselves drawn from prompts.
+    rough: Vec<u16>,
+    resemblance: f32,
 }
 
-pub async fn auto(
-    refiner: &Refiner,
-    encoded: &Encoded,
-    examples: &[&Example],
-    scan: &Image,
-    progress: Progress<'_>,
+impl Findings {
+    /// `encoded` holds this example alone.
+    pub(super) async fn new(
+        refiner: &Refiner,
+        encoded: &Encoded,
+        example: &Example,
+        scan: &Image,
+        without: Option<Step>,
+        progress: Progress<'_>,
+    ) -> Result<Self, DeviceError> {
+        progress(Stage::Aligning, 0.0);
+        let mut alignment = align(&example.image, &example.structures, scan);
+        if without == Some(Step::Deformation) {
+            alignment.warp.shifts.data.fill(glam::Vec3A::ZERO);
+        }
+        let split =
+            example.structures.iter().flat_map(|whole| pieces(&whole.mask).into_iter().map(|mask| (whole.label, mask)));
+        let masks: Vec<(u16, Image)> = split.collect();
+        let draughtsmen = masks.iter().map(|(label, mask)| Draughtsman {
+            refiner,
+            sought: Sought::new(&example.image, mask, scan, &alignment.warp),
+            lump: Pattern::of(&example.image, mask).filter(|_| without != Some(Step::Roaming)),
+            others: example.structures.iter().filter(|other| other.label != *label).map(|other| &other.mask).collect(),
+            example_features: &encoded.example_features[0],
+            scan_features: &encoded.scan_features,
+            without,
+        });
+        let (draughtsmen, count): (Vec<_>, _) = (draughtsmen.collect(), masks.len() as f32);
+        let mut searches: Vec<_> = masks.iter().map(|&(label, _)| Search { label, ..Search::default() }).collect();
+        for (done, (search, draughtsman)) in searches.iter_mut().zip(&draughtsmen).enumerate() {
+            progress(Stage::Locating, done as f32 / count);
+            search.locate(draughtsman).await?;
+        }
+        let leader = |search: &Search| Some((search.label, search.drawings.first()?.probability.clone()));
+        let leaders: Vec<_> = searches.iter().filter_map(leader).collect();
+        for (done, (search, draughtsman)) in searches.iter_mut().zip(&draughtsmen).enumerate() {
+            progress(Stage::Refining, done as f32 / count);
+            let rivals = leaders.iter().filter(|(label, _)| *label != search.label).map(|(_, mask)| mask);
+            search.redraw(draughtsman, &rivals.collect::<Vec<_>>()).await?;
+            search.roam(draughtsman).await?;
+        }
+        Ok(Self { searches, rough: example.drawn.clone(), resemblance: alignment.resemblance })
+    }
+}
+
+/// One prediction from what each example has found.
+pub(super) async fn conclude(
+    marked: &Marked<'_>,
+    findings: &[&Findings],
+    without: Option<Step>,
 ) -> Result<Prediction, DeviceError> {
-    let aligned = |(number, example): (usize, &&Example)| {
-        progress(Stage::Aligning, number as f32 / examples.len() as f32);
-        let masks = example
-            .structures
-            .iter()
-            .flat_map(|structure| pieces(&structure.mask).into_iter().map(|mask| (structure.label, mask)));
-        (align(&example.image, &example.structures, scan), masks.collect::<Vec<_>>())
-    };
-    let alignments: Vec<_> = examples.iter().enumerate().map(aligned).collect();
-    let mut searches = Vec::new();
-    for (number, (example, (alignment, masks))) in examples.iter().zip(&alignments).enumerate() {
-        searches.extend(masks.iter().map(|(label, mask)| {
-            let draughtsman = Draughtsman {
-                refiner,
-                sought: Sought::new(&example.image, mask, scan, &alignment.warp),
-                others: example
-                    .structures
-                    .iter()
-                    .filter(|other| other.label != *label)
-                    .map(|other| &other.mask)
-                    .collect(),
-                example_features: &encoded.example_features[number],
-                scan_features: &encoded.scan_features,
-            };
-            Search { label: *label, example: number, draughtsman, drawings: Vec::new() }
-        }));
-    }
-
-    let count = searches.len() as f32;
-    for (done, search) in searches.iter_mut().enumerate() {
-        progress(Stage::Locating, done as f32 / count);
-        search.locate().await?;
-    }
-    let leader = |search: &Search| Some((search.label, search.example, search.drawings.first()?.probability.clone()));
-    let leaders: Vec<_> = searches.iter().filter_map(leader).collect();
-    for (done, search) in searches.iter_mut().enumerate() {
-        progress(Stage::Refining, done as f32 / count);
-        let rivals = leaders.iter().filter(|(label, example, _)| *label != search.label && *example == search.example);
-        search.redraw(&rivals.map(|(.., mask)| mask).collect::<Vec<_>>()).await?;
-    }
-    let (mut layers, mut confidences) = (Vec::new(), Vec::new());
-    for label in labels_of(examples) {
-        let (own, confidence) =
-            blend(label, &searches.iter().filter(|search| search.label == label).collect::<Vec<_>>());
-        layers.extend(own);
-        confidences.extend(confidence);
-    }
-    let resemblance = alignments.iter().map(|(alignment, _)| alignment.resemblance).fold(f32::MIN, f32::max);
-    Ok(Prediction { layers, uncertainty: None, appraisal: Appraisal::new(confidences, resemblance) })
-}
-
-impl Search<'_> {
-    /// Draws the piece where the whole alignment puts it, and at the places nearby that resemble it.
-    async fn locate(&mut self) -> Result<(), DeviceError> {
-        let sought = &self.draughtsman.sought;
-        let Some(expected) = self.draughtsman.draw(sought.whole, MIRRORINGS[0]).await? else { return Ok(()) };
-        // If the piece lies mostly beyond the scan, whatever resembles it within is something else.
-        let places = if expected.in_view > 0.5 { sought.resembling_places(OTHER_PLACES) } else { Vec::new() };
-        self.drawings.push(expected);
-        for (warp, &mirroring) in places.iter().zip(&MIRRORINGS[1..]) {
-            self.drawings.extend(self.draughtsman.draw(warp, mirroring).await?);
+    let searches = || findings.iter().flat_map(|found| &found.searches);
+    let (mut prediction, mut confidences) = (Prediction::default(), Vec::new());
+    let blends: Vec<Blend> = BTreeSet::from_iter(searches().map(|search| search.label))
+        .into_iter()
+        .map(|label| Blend::new(label, findings))
+        .collect();
+    for first in &blends {
+        let (label, mut blend) = (first.label, first.clone());
+        if !matches!(without, Some(Step::SecondOpinion | Step::Refiner)) {
+            let others: Vec<&Image> =
+                blends.iter().filter(|other| other.label != label).flat_map(Blend::masks).collect();
+            add_second_opinion(&mut blend, marked, &others).await?;
         }
-        self.rank(&[]);
-        Ok(())
-    }
-
-    /// Aligns the piece to each of its best drawings and draws it again, which lets a partial find grow whole.
-    async fn redraw(&mut self, rivals: &[&Image]) -> Result<(), DeviceError> {
-        self.rank(rivals);
-        self.drawings.truncate(REDRAWN);
-        for (drawing, &mirroring) in self.drawings.iter_mut().zip(MIRRORINGS.iter().rev()) {
-            if let Some(warp) = self.draughtsman.sought.laid_on(&drawing.probability)
-                && let Some(redrawn) = self.draughtsman.draw(&warp, mirroring).await?
-            {
-                *drawing = redrawn;
-            }
+        let alternatives: Vec<_> =
+            searches().filter(|search| search.label == label).flat_map(|search| &search.passed_over).collect();
+        let confidence = blend.log_odds.map_or(0.0, sigmoid);
+        prediction.doubts.extend(suspicion(marked.scan, &blend.masks(), &alternatives, confidence));
+        if confidence > HOPELESS {
+            prediction.layers.extend(blend.layers.into_iter().map(|probability| Layer { label, probability }));
         }
-        self.rank(rivals);
-        Ok(())
+        confidences.extend(blend.log_odds.map(|_| Confidence::new(label, confidence)));
     }
-
-    fn rank(&mut self, rivals: &[&Image]) {
-        self.drawings.iter_mut().for_each(|drawing| drawing.contest(rivals));
-        self.drawings.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
-    }
+    let resemblance = findings.iter().map(|found| found.resemblance).fold(f32::MIN, f32::max);
+    Ok(Prediction { appraisal: Appraisal::new(confidences, resemblance), ..prediction })
 }

@@ -2,28 +2,14 @@ import { state } from "./store";
 
 export type Colour = readonly [number, number, number];
 
-// The first are Okabe and Ito's, which colour-blind people can tell apart.
-const PALETTE: readonly Colour[] = [
-  [230, 159, 0],
-  [86, 180, 233],
-  [0, 190, 140],
-  [240, 228, 66],
-  [213, 94, 0],
-  [60, 120, 240],
-  [204, 121, 167],
-  [170, 220, 120],
-  [160, 130, 240],
-  [140, 230, 225],
-  [250, 190, 160],
-  [150, 150, 60],
-  [175, 120, 80],
-];
-
 export const DOUBT: Colour = [255, 40, 150];
+const NO_LABEL: Colour = [228, 233, 240];
 
-/** A colour for each label, the same in the example and in the result. */
+/** The colour of each label that is not hidden. */
 export function labelColours(): Map<number, Colour> {
-  const structures = [state.overview?.labels, state.overview?.result].flatMap((mask) => mask?.structures ?? []);
-  const labels = [...new Set(structures.map(({ label }) => label))];
-  return new Map(labels.map((label, rank) => [label, PALETTE[rank % PALETTE.length] ?? DOUBT]));
+  return new Map(state.overview?.labels.filter(({ hidden }) => !hidden).map(({ value, colour }) => [value, colour]));
+}
+
+export function cssColour(colour: Colour = NO_LABEL): string {
+  return `#${colour.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
 }

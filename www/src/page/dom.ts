@@ -35,3 +35,7 @@ export function latestOnly(task: () => Promise<void>, onError: (error: unknown) 
 export function brief(value: number): string {
   return String(Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
 }
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,8 +1,10 @@
 // The three slices, the switch between example and scan, and the readout.
-import type { Probe, Protovox } from "../protovox";
+import type { Probe } from "../protovox";
+import { protovox } from "./actions";
 import { brief, find, latestOnly } from "./dom";
-import { PLANES, SliceView } from "./slice-view";
-import { showError, shownSubject, state, update, watch } from "./store";
+import { PLANES } from "./plane";
+import { SliceView } from "./slice-view";
+import { shownSheet, state, update, watch } from "./store";
 
 function describe({ voxel, world, value, label, uncertainty }: Probe): string {
   const millimetres = world.map((place, axis) => `${Math.abs(place).toFixed(1)} ${(place < 0 ? "LPI" : "RAS")[axis]}`);
@@ -12,27 +14,34 @@ function describe({ voxel, world, value, label, uncertainty }: Probe): string {
   return parts.join("  ·  ");
 }
 
-export function mountViewer(protovox: Protovox) {
-  const views = find(HTMLElement, "#views");
-  views.append(...PLANES.map((plane) => new SliceView(protovox, plane).element));
+export function mountViewer() {
+  const [views, readout] = [find(HTMLElement, "#views"), find(HTMLElement, "#readout")];
+  views.append(...PLANES.map((plane) => new SliceView(plane).element));
 
-  for (const subject of ["example", "scan"] as const) {
-    const button = find(HTMLButtonElement, `#show-${subject}`);
-    button.addEventListener("click", () => update({ shown: subject }));
+  const sheets = {
+    example: () => state.overview?.example ?? state.overview?.kept.at(-1),
+    scan: () => state.overview?.scan,
+  };
+  for (const [kind, sheet] of Object.entries(sheets)) {
+    const button = find(HTMLButtonElement, `#show-${kind}`);
+    button.addEventListener("click", () => update({ shown: sheet()?.image.id }));
     watch(
       () => [state.shown, state.overview],
       () => {
-        button.disabled = !state.overview?.[subject];
-        button.ariaPressed = String(!button.disabled && state.shown === subject);
+        button.disabled = !sheet();
+        button.ariaPressed = String(!button.disabled && state.shown === sheet()?.image.id);
       },
     );
   }
 
-  const readOut = latestOnly(async () => {
-    const subject = shownSubject();
-    find(HTMLElement, "#welcome").hidden = subject !== undefined;
-    if (subject)
-      find(HTMLElement, "#readout").textContent = describe(await protovox.probe(state.shown, subject.viewpoint.cursor));
-  }, showError);
-  watch(() => [state.overview, state.shown, shownSubject()?.viewpoint.cursor], readOut);
+  const readOut = latestOnly(
+    async () => {
+      const sheet = shownSheet();
+      find(HTMLElement, "#welcome").hidden = sheet !== undefined;
+      readout.textContent = sheet ? describe(await protovox.probe(sheet.image.id, sheet.viewpoint.cursor)) : "";
+    },
+    // The image was closed on the way, and another request follows.
+    () => (readout.textContent = ""),
+  );
+  watch(() => [state.overview, state.shown, shownSheet()?.viewpoint.cursor], readOut);
 }

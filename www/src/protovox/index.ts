@@ -1,33 +1,38 @@
-// The page's only way to the workers.
+// The page's only way to the workers. A `sheet` is the id of an open image.
 import { proxy, transfer } from "comlink";
 import type { DeviceChoice, Method, Stage } from "../../pkg/compute/protovox";
-import type { Overview, Role, Subject } from "../../pkg/document/protovox";
-import type { ComputeWorker, Report } from "./compute.worker";
-import computeScript from "./compute.worker?worker&url";
+import type { Edit, Gesture, Overview, Role } from "../../pkg/document/protovox";
 import type { DocumentWorker } from "./document.worker";
 import documentScript from "./document.worker?worker&url";
+import { type DeviceOptions, Engine } from "./engine";
 import { Channel } from "./worker";
 
-export type { Display, ImageOverview, MaskOverview, Probe } from "../../pkg/document/protovox";
-export type { DeviceChoice, Method, Overview, Role, Subject };
+export type {
+  Display,
+  ImageOverview,
+  LabelBox,
+  LabelInfo,
+  Limits,
+  Probe,
+  Reshape,
+  SheetOverview,
+  Sparse,
+} from "../../pkg/document/protovox";
+export type { DeviceChoice, DeviceOptions, Edit, Gesture, Method, Overview, Role };
 export type Step = "starting" | Stage | "painting";
 export type Voxel = readonly [number, number, number];
 export type Slice = Awaited<ReturnType<DocumentWorker["slice"]>>;
 
-export interface RunOptions {
-  device: DeviceChoice;
+export interface RunOptions extends DeviceOptions {
   method: Method;
-  signal: AbortSignal;
-  /** Told a text that starts with `GPU` or `CPU`. */
-  onDevice(device: string): void;
   onProgress(step: Step, done: number): void;
 }
 
+/** A call that fails rejects with a message for the user, and leaves what was open as it was. */
 export class Protovox {
   readonly #document = new Channel<DocumentWorker>(documentScript);
-  #compute: { device: DeviceChoice; channel: Channel<ComputeWorker> } | undefined;
+  readonly #engine = new Engine((sheet) => this.#document.call((files) => files.image(sheet)));
 
-  /** Rejects with a message for the user, and then leaves what was open as it was. */
   open(role: Role, file: File): Promise<Overview> {
     return this.#document.call((files) => files.open(role, file));
   }
@@ -36,58 +41,55 @@ export class Protovox {
     return this.#document.call((files) => files.openDemo());
   }
 
-  slice(subject: Subject, across: number, place: number): Promise<Slice> {
-    return this.#document.call((files) => files.slice(subject, across, place));
+  edit(sheet: number, edit: Edit): Promise<Overview> {
+    return this.#document.call((files) => files.edit(sheet, edit));
   }
 
-  probe(subject: Subject, voxel: Voxel) {
-    return this.#document.call((files) => files.probe(subject, voxel));
+  undo(): Promise<Overview> {
+    return this.#document.call((files) => files.undo());
   }
 
-  /** A `.nii.gz` file on the scan's own grid. */
-  save(what: "mask" | "uncertainty"): Promise<Blob> {
-    return this.#document.call((files) => files.save(what));
+  redo(): Promise<Overview> {
+    return this.#document.call((files) => files.redo());
   }
 
-  /** Segments the open scan. With `device: "auto"`, a GPU that fails hands the run to the CPU. */
-  async segment(options: RunOptions): Promise<Overview> {
-    let used = "";
-    const onDevice = (device: string) => options.onDevice((used = device));
-    const { prediction, revision } = await this.#predict({ ...options, onDevice }).catch((error: unknown) => {
-      if (options.device !== "auto" || options.signal.aborted || used.startsWith("CPU")) throw error;
-      return this.#predict({ ...options, device: "cpu", onDevice: () => onDevice("CPU (the GPU failed)") });
-    });
-    options.onProgress("painting", 0);
-    return this.#document.call((files) => files.finish(transfer(prediction, [prediction.buffer]), revision));
+  slice(sheet: number, across: number, place: number): Promise<Slice> {
+    return this.#document.call((files) => files.slice(sheet, across, place));
   }
 
-  async #predict({ device, method, signal, onDevice, onProgress }: RunOptions) {
-    onProgress("starting", 0);
-    const { bytes, revision } = await this.#document.call((files) => files.job());
-    signal.throwIfAborted();
-    if (this.#compute?.device !== device) {
-      this.#compute?.channel.end();
-      this.#compute = { device, channel: new Channel(computeScript) };
-    }
-    const { channel } = this.#compute;
+  probe(sheet: number, voxel: Voxel) {
+    return this.#document.call((files) => files.probe(sheet, voxel));
+  }
+
+  nextDoubtfulPlace(sheet: number): Promise<Voxel | undefined> {
+    return this.#document.call((files) => files.nextDoubtfulPlace(sheet));
+  }
+
+  /** A `.nii.gz` file on the image's own grid. */
+  save(sheet: number, what: "mask" | "uncertainty"): Promise<Blob> {
+    return this.#document.call((files) => files.save(sheet, what));
+  }
+
+  /** Segments the open scan, whose id is `scan`. */
+  async segment(scan: number, options: RunOptions): Promise<Overview> {
+    options.onProgress("starting", 0);
     // Reports travel on a port of their own, and may arrive after the run has ended.
     let running = true;
-    const report = proxy((news: Report) => {
-      if ("device" in news) onDevice(news.device);
-      else if (running) onProgress(news.stage, news.done);
-    });
-    const cancel = () => channel.end(signal.reason);
-    signal.addEventListener("abort", cancel);
-    try {
-      const job = transfer(bytes, [bytes.buffer]);
-      return { prediction: await channel.call((engine) => engine.predict(job, device, method, report)), revision };
-    } catch (error) {
-      channel.end();
-      if (this.#compute?.channel === channel) this.#compute = undefined;
-      throw error;
-    } finally {
-      running = false;
-      signal.removeEventListener("abort", cancel);
-    }
+    const report = (stage: Stage, done: number) => running && options.onProgress(stage, done);
+    const outcome = await this.#engine
+      .use(scan, options, async (engine) => {
+        const job = await this.#document.call((files) => files.job());
+        return engine.predict(transfer(job, [job.buffer]), options.method, proxy(report));
+      })
+      .finally(() => (running = false));
+    options.onProgress("painting", 0);
+    return this.#document.call((files) => files.finish(transfer(outcome, [outcome.buffer])));
+  }
+
+  /** Says "this is `label`" of a stroke, or of what a `lasso` encloses, and lets that spread. Label 0 is the background. */
+  async stroke(sheet: number, label: number, gesture: Gesture, lasso: boolean, options: DeviceOptions) {
+    const correction = await this.#document.call((files) => files.startStroke(sheet, label, gesture, lasso));
+    const redrawn = correction && (await this.#engine.use(sheet, options, (engine) => engine.correct(correction)));
+    return this.#document.call((files) => files.finishStroke(redrawn));
   }
 }

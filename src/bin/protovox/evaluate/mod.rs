@@ -1,11 +1,13 @@
+mod trial;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use protovox::metrics::{Outcome, Score, Summary, error_ranking, folds, score, trials};
-use protovox::segment::{Example, Method, labels_of};
-use protovox::volume::LabelMap;
+use protovox::metrics::{Summary, folds, trials};
+use protovox::segment::prepare;
 
+use self::trial::{Prompt, Subject, run_trial};
 use crate::files::{self, About};
 use crate::run::{Options, Runner};
 
@@ -17,9 +19,15 @@ pub struct Arguments {
     /// The labels to use and score, such as 1,2,3,6 [default: all]
     #[arg(long, value_delimiter = ',')]
     labels: Vec<u16>,
-    /// Examples for each scan
-    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=4))]
-    shots: u8,
+    /// What the simulated user gives the method
+    #[arg(long, value_enum, default_value_t = Prompt::Mask)]
+    prompt: Prompt,
+    /// Examples for each scan [default: 1, or 4 with --prompt mixed]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=4))]
+    shots: Option<u8>,
+    /// Score this fold alone, counted from 1
+    #[arg(long, value_name = "N")]
+    fold: Option<usize>,
     /// Print JSON, with every pair's scores
     #[arg(long)]
     json: bool,
@@ -27,15 +35,13 @@ pub struct Arguments {
     options: Options,
 }
 
-struct Subject {
-    name: String,
-    example: Example,
-    truth: LabelMap,
-}
-
 pub fn run(arguments: Arguments) -> Result<()> {
     let [images, labels] = ["images", "labels"].map(|folder| files::volumes_in(&arguments.dataset.join(folder)));
-    let (images, labels, shots) = (images?, labels?, usize::from(arguments.shots));
+    let (images, labels, prompt) = (images?, labels?, arguments.prompt);
+    ensure!(prompt.needs_examples() || arguments.shots.is_none(), "--shots is for prompts that use examples.");
+    let shots = arguments
+        .shots
+        .map_or(if prompt == Prompt::Mixed { 4 } else { usize::from(prompt.needs_examples()) }, usize::from);
     ensure!(images.len() > shots, "{} has too few subjects: {} are needed.", arguments.dataset.display(), shots + 1);
     let labels_for = |image: &PathBuf| {
         let found = labels.iter().find(|labels| files::stem(labels) == files::stem(image));
@@ -44,52 +50,39 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let labels = images.iter().map(labels_for).collect::<Result<Vec<_>>>()?;
 
     let (mut runner, mut outcomes) = (Runner::new(&arguments.options)?, Vec::new());
-    for fold in folds(images.len(), shots) {
+    let mut folds = folds(images.len(), shots);
+    if let Some(number) = arguments.fold {
+        ensure!((1..=folds.len()).contains(&number), "there is no fold {number}: there are {}.", folds.len());
+        folds = vec![folds.swap_remove(number - 1)];
+    }
+    for fold in folds {
         let subjects =
-            fold.map(|at| read_subject(&images[at], labels[at], &arguments.labels)).collect::<Result<Vec<_>>>()?;
+            fold.map(|at| read_subject(at, &images[at], labels[at], &arguments.labels)).collect::<Result<Vec<_>>>()?;
         for (examples, scan) in trials(subjects.len(), shots) {
             let (examples, scan): (Vec<_>, _) = (examples.iter().map(|&at| &subjects[at]).collect(), &subjects[scan]);
-            outcomes.extend(run_trial(&mut runner, arguments.options.method, &examples, scan)?);
+            outcomes.extend(run_trial(&mut runner, prompt, &examples, scan)?);
         }
     }
     ensure!(!outcomes.is_empty(), "none of the labels asked for occurs in {}.", arguments.dataset.display());
     print(&Summary::new(outcomes), arguments.json)
 }
 
-fn read_subject(image: &Path, labels: &Path, wanted: &[u16]) -> Result<Subject> {
+fn read_subject(number: usize, image: &Path, labels: &Path, wanted: &[u16]) -> Result<Subject> {
     let volume = files::read_volume(image, None)?;
     let mut truth = files::read_labels(labels, &volume, image, false)?;
     if !wanted.is_empty() {
         truth.retain(wanted);
     }
-    Ok(Subject { name: files::stem(image), example: Example::new(&volume, &truth).about(image)?, truth })
-}
-
-/// The method is given the scan's image alone; its labels go only to the scorer.
-fn run_trial(runner: &mut Runner, method: Method, subjects: &[&Subject], scan: &Subject) -> Result<Option<Outcome>> {
-    let (names, examples): (Vec<_>, Vec<_>) =
-        subjects.iter().map(|subject| (subject.name.clone(), &subject.example)).unzip();
-    let (labels, title) = (labels_of(&examples), format!("{} -> {}", names.join(", "), scan.name));
-    if labels.is_empty() {
-        return Ok(None);
-    }
-    let prediction = runner.predict(&examples, &scan.example.image, &title)?;
-    // The baseline's classes may overlap, and the paper scores each on its own.
-    let together = (method != Method::Adnet).then(|| prediction.paint(&scan.truth.grid));
-    let scored = |label: u16| match &together {
-        Some(result) => score(&result.labels, &scan.truth, label),
-        None => score(&prediction.only(label).paint(&scan.truth.grid).labels, &scan.truth, label),
-    };
-    let rated =
-        |score: Score| Score { confidence: prediction.appraisal.confidence(score.label).map(|one| one.value), ..score };
-    let outcome = Outcome {
-        examples: names,
-        scan: scan.name.clone(),
-        scores: labels.into_iter().filter_map(scored).map(rated).collect(),
-        uncertainty_auroc: together.and_then(|result| error_ranking(&result.labels, &result.uncertainty, &scan.truth)),
-    };
-    eprintln!("{title}: Dice {:.1?}", outcome.scores.iter().map(|score| score.dice).collect::<Vec<_>>());
-    Ok(Some(outcome))
+    let (name, image) = (files::stem(image), prepare(&volume).about(image)?);
+    Ok(Subject {
+        name,
+        number: number as u64,
+        volume,
+        image,
+        truth,
+        examples: Default::default(),
+        findings: Default::default(),
+    })
 }
 
 fn print(summary: &Summary, json: bool) -> Result<()> {
