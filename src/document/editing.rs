@@ -171,6 +171,7 @@ impl Contents {
                 (label, vec![(Region::supervoxel(volume, gesture.on(&sheet)?.0[0], gesture.radius), label, limits)])
             }
             Edit::Scissors { label, gesture } => {
+                refuse_if(label == 0, "Choose the label to cut.")?;
                 let (path, across) = gesture.on(&sheet)?;
                 (label, vec![(Region::polygon(&volume.grid, &path, across, true), 0, only(label))])
             }

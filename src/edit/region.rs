@@ -93,6 +93,10 @@ impl Region {
         let least = (4.19 * f64::from(radius).powi(3) / coarse.grid.voxel_volume()) as usize;
         let (ids, map) = (felzenszwalb(&coarse, least.max(8)).ids, grid.map_to(&coarse.grid));
         let own = ids.nearest(map.transform_point3a(at));
-        Self::within(bounds, &grid, |index| ids.nearest(map.transform_point3a(point(index))) == own)
+        let region = Self::within(bounds, &grid, |index| ids.nearest(map.transform_point3a(point(index))) == own);
+        // Voxels that hang on by a corner would be left as specks.
+        grid.voxel_finder()(grid.world(at))
+            .filter(|&voxel| region.voxels().any(|one| one == voxel))
+            .map_or(region.clone(), |voxel| region.island(voxel))
     }
 }

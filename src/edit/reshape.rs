@@ -21,7 +21,7 @@ impl Region {
 
     /// Each voxel as most of its neighbours are. Slices much thicker than the pixels are smoothed one by one.
     pub fn smoothed(&self, spacing: Vec3A) -> Self {
-        let passes = (spacing.min_element() / spacing).to_array().map(|ratio| (4.0 * ratio * ratio).round() as usize);
+        let passes = (spacing.min_element() / spacing).to_array().map(|ratio| (2.0 * ratio * ratio).round() as usize);
         Self { mask: self.mask.map(f32::from).blurred_by(passes).map(|share| share > 0.5), ..*self }
     }
 

@@ -88,8 +88,8 @@ impl Parida {
         Self { net: UNet::new(&Self::ARCHITECTURE, &model.layers, device), projection }
     }
 
-    /// The log-odds of each voxel, and the prototype: the bottleneck, projected and averaged.
-    pub fn forward(&self, slices: &Field<f32>, support: &Field<f32>) -> (Tensor<1>, Tensor<2>) {
+    /// The log-odds of each voxel, and the features at the bottleneck.
+    pub fn forward(&self, slices: &Field<f32>, support: &Field<f32>) -> (Tensor<1>, Tensor<4>) {
         let device = self.net.device();
         let channels = slices.zip(
             &slices.resized([slices.shape[0] / 4, slices.shape[1] / 4, slices.shape[2]]).resized(slices.shape),
@@ -104,8 +104,12 @@ impl Parida {
         };
         let output =
             self.net.forward_with(volume_tensor(slices.shape, channels.data.into_flattened(), &device), condition);
-        let pooled = bottleneck.expect("there is a level").reshape([-1, BOTTLENECK as i32]).mean_dim(0);
-        (unfold(output.narrow(3, 0, 4), HALVE).reshape([slices.data.len()]), pooled.matmul(self.projection.clone()))
+        (unfold(output.narrow(3, 0, 4), HALVE).reshape([slices.data.len()]), bottleneck.expect("there is a level"))
+    }
+
+    /// The bottleneck, averaged and projected. Apart from the rest, or the page would download Burn's matrix product.
+    pub fn prototype(&self, bottleneck: Tensor<4>) -> Tensor<2> {
+        bottleneck.reshape([-1, BOTTLENECK as i32]).mean_dim(0).matmul(self.projection.clone())
     }
 
     pub async fn log_odds(&self, slices: &Field<f32>, support: &Field<f32>) -> Result<Field<f32>, DeviceError> {

@@ -144,6 +144,7 @@ impl Prediction {
                     (0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
                 *label = best.checked_sub(1).map_or(0, |class| classes[class].0);
                 if !self.doubts_alone {
+                    // Squared, or the thin doubt along every border would drown the rest.
                     doubt += (1.0 - doubt) * predictive_entropy(&shares).powi(2);
                 }
             }

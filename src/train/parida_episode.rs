@@ -95,7 +95,7 @@ impl ParidaEpisode {
     /// The nearest-neighbour loss, which draws the episode's prototype to its class's running one, and that prototype.
     pub fn prototype_loss(&self, network: &Parida, running: &[f32], class: usize) -> (Tensor<1>, Vec<f32>) {
         let unit = |rows: Tensor<2>| rows.clone() / rows.square().sum_dim(1).add_scalar(1e-8).sqrt();
-        let prototype = unit(network.forward(&self.slices, &self.support).1);
+        let prototype = unit(network.prototype(network.forward(&self.slices, &self.support).1));
         let running =
             unit(Tensor::from_data(TensorData::new(running.to_vec(), [CLASSES, PROTOTYPE]), &prototype.device()));
         let cosines = prototype.clone().matmul(running.transpose()).mul_scalar(COSINE_SCALE);

@@ -61,8 +61,8 @@ proptest! {
         let painted = Prediction { layers, ..Prediction::default() }.paint(&grid);
         prop_assert_eq!(painted.labels.values[target], 600);
         prop_assert_eq!(painted.labels.counts(), [(600, 1)]);
-        // The entropy of 0.9 and 0.1 is 0.469 bits.
-        prop_assert_eq!(painted.uncertainty[target], 120);
+        // The entropy of 0.9 and 0.1 is 0.469 bits, and its square is 56 of 255.
+        prop_assert_eq!(painted.uncertainty[target], 56);
     }
 
     #[test]

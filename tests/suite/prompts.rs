@@ -48,6 +48,20 @@ fn boxes_give_their_structures_however_the_scan_is_stored() {
 }
 
 #[test]
+fn a_box_closely_around_another_gives_the_wall_around_its_cavity() {
+    let (grid, random) = (plain_grid([64, 64, 24], [1.5, 1.5, 4.0]), &mut Random::new(&[1]));
+    let radius = |at| (grid.world(point(at)) * glam::DVec3::new(1.0, 1.1, 0.9)).length();
+    let values = Field::from_fn(grid.shape, |at| if radius(at) < 22.0 { 1 } else { 2 * u16::from(radius(at) < 31.0) });
+    let scan = values.map(|label| [450.0, 800.0, 200.0][usize::from(label)] + 25.0 * random.normal());
+    let (volume, truth) = (Volume::new(grid, protovox::volume::Voxels::F32(scan.data)), LabelMap { grid, values });
+    let mut annotation = Annotation::default();
+    for drawn in draw_boxes(&truth, random) {
+        annotation.prompt(drawn.label).boxes.push(drawn.on(&grid).unwrap());
+    }
+    assert_dice(&complete(&volume, &annotation), &truth, 85.0);
+}
+
+#[test]
 fn one_click_gives_a_whole_structure() {
     let ((volume, truth), mut annotation) = (subject(), Annotation::default());
     for label in 1..=4 {

@@ -54,8 +54,8 @@ test("a box's side is dragged in another view, and Delete removes the box", asyn
   await user.drag("Axial", RIGHT.box);
   await user.segment("CPU");
   const whole = count(await savedVoxels(user), 1);
-  // The box is 9 of the 16 slices deep.
-  await user.drag("Coronal", [[0.29, 0.25], [0.29, 0.5]]); // prettier-ignore
+  // The box starts at the fourth of 16 slices.
+  await user.drag("Coronal", [[0.29, 0.19], [0.29, 0.5]]); // prettier-ignore
   await user.segment("CPU");
   const cut = count(await savedVoxels(user), 1);
   assert.ok(cut > 0.2 * whole && cut < 0.75 * whole, `${cut} of ${whole}`);
@@ -78,7 +78,7 @@ test("strokes with the brush on an example image are recognised, and segment ano
   const user = await browser.open();
   await user.drop("Scan", "scan.nii.gz", SCAN.image);
   await user.drop("Example image", "example.nii.gz", EXAMPLE.image);
-  await user.page.getByText("Axial 9 / 16").waitFor();
+  await user.page.getByText("Axial 8 / 16").waitFor();
   await user.press("Brush");
   await user.field("Size (mm)").fill("5");
   await user.drag("Axial", [[0.29, 0.33], [0.29, 0.53]]); // prettier-ignore

@@ -44,14 +44,20 @@ impl Blend {
             for Search { drawings, scattered, .. } in pieces {
                 let of_piece = shares(drawings.iter().map(Drawing::merit), DRAWING_LEAD);
                 weighted.extend(
-                    drawings.iter().zip(of_piece.map(|share| if *scattered { 1.0 } else { share } * of_example)),
+                    drawings
+                        .iter()
+                        .zip(of_piece.map(|share| if scattered.is_some() { 1.0 } else { share } * of_example)),
                 );
             }
         }
         let layers = weighted.iter().filter_map(|(drawing, share)| scaled(&drawing.probability, *share));
-        let single = examples.iter().all(|(pieces, _)| matches!(pieces[..], [one] if !one.scattered));
+        let single = examples.iter().all(|(pieces, _)| matches!(pieces[..], [one] if one.scattered.is_none()));
         let mut blend = Self { label, single, layers: layers.collect(), log_odds: None };
-        blend.log_odds = blend.estimate(&weighted);
+        // However well a lump is drawn, it may be the wrong one.
+        let scores =
+            examples.iter().flat_map(|(pieces, _)| pieces).map(|piece| piece.scattered.unwrap_or(f32::INFINITY));
+        let right_lump = 0.6 * scores.fold(f32::MIN, f32::max) + 0.6;
+        blend.log_odds = blend.estimate(&weighted).map(|odds| odds.min(right_lump.max(-1.0)));
         blend
     }
 

@@ -13,6 +13,8 @@ const DRAWN: usize = 5;
 const SETTLED: f32 = 1.0;
 /// A lump that scores this much is kept beside the best, unless the example has much the same there.
 const SURE: f32 = 2.0;
+/// A lump whose intensities share less than this with the example's is something else.
+const LEAST_TONE: f32 = 0.1;
 /// A structure this clear is taken to be absent if no lump is found and its drawing in place scores less than this.
 const LESION_LIKE: f32 = 0.55;
 const ABSENT: f32 = -1.5;
@@ -34,6 +36,7 @@ impl Search {
         let mut found: Vec<(f32, bool, Drawing)> = Vec::new();
         for lump in draughtsman.sought.lumps(pattern, DRAWN) {
             let drawing = draughtsman.draw(&lump.warp, MIRRORINGS[0]).await?;
+            let drawing = drawing.filter(has_its_tone);
             found.extend(
                 drawing.map(|drawing| (score(&lump, pattern, &drawing), lump.usual < 0.5 * lump.clarity, drawing)),
             );
@@ -43,7 +46,8 @@ impl Search {
         found.retain(|(score, ..)| *score > least);
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         let Some(&(best, ..)) = found.first() else {
-            if pattern.clarity > LESION_LIKE && in_place < ABSENT {
+            if pattern.clarity > LESION_LIKE && (in_place < ABSENT || !self.drawings.first().is_some_and(has_its_tone))
+            {
                 self.drawings.clear();
             }
             return Ok(());
@@ -51,9 +55,13 @@ impl Search {
         let (kept, rest): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|&(score, new, _)| score == best || (new && score > SURE));
         self.passed_over = rest.iter().map(|(.., drawing)| drawing.coarse()).collect();
-        (self.drawings, self.scattered) = (kept.into_iter().map(|(.., drawing)| drawing).collect(), true);
+        (self.drawings, self.scattered) = (kept.into_iter().map(|(.., drawing)| drawing).collect(), Some(best));
         Ok(())
     }
+}
+
+fn has_its_tone(drawing: &Drawing) -> bool {
+    drawing.look.is_some_and(|look| look.tone > LEAST_TONE)
 }
 
 fn score(lump: &Lump, pattern: &Pattern, drawing: &Drawing) -> f32 {

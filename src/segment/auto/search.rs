@@ -20,8 +20,8 @@ pub struct Search {
     pub drawings: Vec<Drawing>,
     /// Earlier drawings, which still show where doubt is due.
     pub passed_over: Vec<Image>,
-    /// Whether the drawings are lesions from anywhere in the scan, and not attempts at one structure.
-    pub scattered: bool,
+    /// If the drawings are lesions from anywhere in the scan, and not attempts at one structure, the best one's score.
+    pub scattered: Option<f32>,
 }
 
 impl Search {

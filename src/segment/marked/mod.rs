@@ -59,7 +59,9 @@ impl Marked<'_> {
                 .filter(|(other, _)| other.prompt.label != label)
                 .flat_map(|(_, mask)| mask);
             let others: Vec<&Image> = annotation.structures.iter().map(|whole| &whole.mask).chain(drawn).collect();
-            drawings[number] = Some(match &drawings[number] {
+            let wall =
+                || pieces.iter().zip(&drawings).find_map(|(&inner, mask)| self.wall(piece, inner, mask.as_ref()?));
+            drawings[number] = Some(match &drawings[number].clone().or_else(wall) {
                 None => self.find(piece, &others).await?,
                 Some(first) => self.redraw(piece, first, &others).await?,
             });
@@ -96,6 +98,22 @@ impl Marked<'_> {
         let marked =
             || Bounds::of(piece.prompt.marked().map(|at| to_voxels.transform_point3(at).as_vec3a())).padded([0.5; 3]);
         piece.within.map_or_else(marked, |within| within.bounds_in(&self.scan.grid))
+    }
+
+    /// If one box lies closely around another, its structure is a wall around the other's, which gives a first drawing.
+    fn wall(&self, outer: Piece, inner: Piece, cavity: &Image) -> Option<Image> {
+        let [around, within] = [outer.within?, inner.within?].map(|one| one.bounds_in(&self.scan.grid));
+        let room = around.padded(0.1 * around.size() + 0.5);
+        let nested = room.contains(within.min) && room.contains(within.max) && outer.prompt.label != inner.prompt.label;
+        (nested && (within.size() / around.size()).element_product() > 0.25).then(|| {
+            let grid = self.scan.grid.spanning(around.padded(0.11 * around.size() + 0.5), CROP);
+            let whole =
+                cavity.resampled_or_zero(&self.scan.grid.spanning(within.padded(0.11 * within.size() + 0.5), CROP));
+            Image::new(
+                grid,
+                whole.values.zip(&cavity.resampled_or_zero(&grid).values, |whole, cavity| whole * (1.0 - cavity)),
+            )
+        })
     }
 
     /// A first drawing, in a box that is guessed from the marks.
