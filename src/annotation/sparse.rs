@@ -204,12 +204,12 @@ impl Plane {
         // How many times as long as wide. A ring or a crescent is long too, but has edges.
         let length = self.area() as f32 / (2.0 * depth - 1.0).powi(2);
         if length > 4.0 {
-            // A few voxels in a line can be far more even than their tissue.
+            // A line of one or two pixels outlines nothing. A wider one can still be far more even than its tissue.
             let sample: Vec<f32> = (0..volume.voxels.len())
                 .step_by((volume.voxels.len() / 1000) | 1)
                 .map(|at| (volume.value(at) as f32 - level).abs())
                 .collect();
-            other <= 1.9 * own + 0.05 * median(sample)
+            depth < 1.2 || other <= 1.9 * own + 0.05 * median(sample)
         } else {
             other <= 1.3 * own && (length > 2.5 || self.area() < 400)
         }

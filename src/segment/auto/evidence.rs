@@ -21,7 +21,7 @@ pub struct Evidence {
     /// How far it lies from where the whole alignment put it, in units of its box.
     distance: f32,
     /// How much larger or smaller it is than expected, as a logarithm.
-    size: f32,
+    pub size: f32,
     /// The share of it that other structures claim.
     pub contested: f32,
 }

@@ -34,9 +34,13 @@ impl Search {
             return Ok(());
         }
         let mut found: Vec<(f32, bool, Drawing)> = Vec::new();
-        for lump in draughtsman.sought.lumps(pattern, DRAWN) {
+        // Twice the radius, which is as far as the search goes.
+        let most = 8.0 * draughtsman.sought.mask.mass();
+        // A clear lump that the example has at the same place is normal anatomy.
+        let is_new = |lump: &Lump| lump.usual < f32::max(0.45, 0.8 * lump.clarity);
+        for lump in draughtsman.sought.lumps(pattern, DRAWN).into_iter().filter(is_new) {
             let drawing = draughtsman.draw(&lump.warp, MIRRORINGS[0]).await?;
-            let drawing = drawing.filter(has_its_tone);
+            let drawing = drawing.filter(has_its_tone).filter(|drawing| drawing.probability.mass() < most);
             found.extend(
                 drawing.map(|drawing| (score(&lump, pattern, &drawing), lump.usual < 0.5 * lump.clarity, drawing)),
             );
@@ -46,8 +50,8 @@ impl Search {
         found.retain(|(score, ..)| *score > least);
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         let Some(&(best, ..)) = found.first() else {
-            if pattern.clarity > LESION_LIKE && (in_place < ABSENT || !self.drawings.first().is_some_and(has_its_tone))
-            {
+            let stands = |drawing: &Drawing| has_its_tone(drawing) && in_place - 2.0 * drawing.evidence.size > ABSENT;
+            if pattern.clarity > LESION_LIKE && !self.drawings.first().is_some_and(stands) {
                 self.drawings.clear();
             }
             return Ok(());
