@@ -31,9 +31,12 @@ function activeLabel() {
   return state.overview?.labels.find(({ value }) => value === state.label);
 }
 
+/** The entry is read when the change's turn comes, or a quick second change would take back the first. */
 function amend(changed: Partial<LabelInfo>) {
-  const info = activeLabel();
-  if (info) edit({ kind: "label", info: { ...info, ...changed } });
+  const [info, sheet] = [activeLabel(), state.shown ?? 0];
+  if (!info) return;
+  const current = () => state.overview?.labels.find(({ value }) => value === info.value) ?? info;
+  change(() => protovox.edit(sheet, { kind: "label", info: { ...current(), ...changed } }));
 }
 
 function mountEditor() {
