@@ -13,6 +13,7 @@ pub mod segment;
 pub mod supervoxel;
 #[cfg(feature = "train")]
 pub mod train;
+pub mod view;
 pub mod volume;
 #[cfg(target_family = "wasm")]
 mod web;

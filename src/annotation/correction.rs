@@ -4,13 +4,13 @@ use glam::Vec3A;
 use serde::{Deserialize, Serialize};
 
 use super::Prompt;
-use crate::volume::{Bounds, Field, Image, LabelMap, Shape, indices, point};
+use crate::volume::{Bounds, Field, Grid, Image, Shape, indices, point, shifted};
 
 /// A mask is sampled no finer than this for the refiner, whose own box is coarser still.
 const FINEST: usize = 96;
 
 /// Voxels that the user says are a label, or with label 0 the background.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stroke {
     pub label: u16,
     pub voxels: Vec<Shape>,
@@ -32,10 +32,15 @@ pub struct Correction {
 
 impl Correction {
     /// What the last of `strokes` asks for; `None` if the labels agree with it already. `bounds` gives a label's.
-    pub fn new(labels: &LabelMap, strokes: &[&Stroke], bounds: impl Fn(u16) -> Bounds) -> Option<Self> {
-        let (stroke, grid) = (*strokes.last()?, labels.grid);
+    pub fn new(
+        grid: &Grid,
+        label_at: impl Fn(Shape) -> u16,
+        strokes: &[&Stroke],
+        bounds: impl Fn(u16) -> Bounds,
+    ) -> Option<Self> {
+        let stroke = *strokes.last()?;
         let mut under: Vec<u16> =
-            stroke.voxels.iter().map(|&at| labels.values[at]).filter(|&label| label != stroke.label).collect();
+            stroke.voxels.iter().map(|&at| label_at(at)).filter(|&label| label != stroke.label).collect();
         under.sort_unstable();
         let commonest = under.chunk_by(u16::eq).max_by_key(|same| same.len())?[0];
         let label = if stroke.label == 0 { commonest } else { stroke.label };
@@ -44,7 +49,7 @@ impl Correction {
             let mut prompt = Prompt::new(label);
             for (number, stroke) in strokes.iter().enumerate() {
                 // A stroke that has since been overruled says nothing.
-                let stands = |at: &&Shape| number + 1 == strokes.len() || labels.values[**at] == stroke.label;
+                let stands = |at: &&Shape| number + 1 == strokes.len() || label_at(**at) == stroke.label;
                 let points = stroke.voxels.iter().filter(stands).map(|&at| grid.world(point(at)));
                 if stroke.label == label { prompt.inside.extend(points) } else { prompt.outside.extend(points) }
             }
@@ -61,8 +66,8 @@ impl Correction {
         let sampled = |bounds: Bounds, wanted: &dyn Fn(u16) -> bool| {
             let (start, shape) = bounds.voxels_within(grid.shape);
             let coarse = grid.cropped(start, shape).resized(shape.map(|side| side.min(FINEST)));
-            let map = coarse.map_to(&grid);
-            let share = |index| f32::from(wanted(labels.values.nearest(map.transform_point3a(point(index)))));
+            let map = coarse.map_to(grid);
+            let share = |index| f32::from(wanted(label_at(grid.nearest_voxel(map.transform_point3a(point(index))))));
             Image::new(coarse, Field::from_fn(coarse.shape, share))
         };
         let around = if own.is_empty() {
@@ -80,21 +85,22 @@ impl Correction {
 
     /// The voxels that change, each with its new label and the probability of the corrected one.
     /// `redrawn` is that probability where the stroke implies a change, and negative elsewhere.
-    pub fn changes(label: u16, redrawn: &Image, labels: &LabelMap) -> Vec<(Shape, u16, f32)> {
-        let (said, map) = (redrawn.values.map(|share| share >= 0.0), labels.grid.map_to(&redrawn.grid));
+    pub fn changes(
+        label: u16,
+        redrawn: &Image,
+        grid: &Grid,
+        label_at: impl Fn(Shape) -> u16,
+    ) -> Vec<(Shape, u16, f32)> {
+        let (said, map) = (redrawn.values.map(|share| share >= 0.0), grid.map_to(&redrawn.grid));
         let part = Some(said.bounds_where(|said| said)).filter(|part| !part.is_empty());
         let Some((from, size)) = part.map(|part| part.voxels_within(said.shape)) else { return Vec::new() };
-        let (start, shape) = redrawn.grid.cropped(from, size).bounds_in(&labels.grid).voxels_within(labels.grid.shape);
+        let (start, shape) = redrawn.grid.cropped(from, size).bounds_in(grid).voxels_within(grid.shape);
         let probability = redrawn.values.map(|share| if share < 0.0 { -1.0 - share } else { share });
         let change = |index: Shape| {
-            let index = [0, 1, 2].map(|axis| start[axis] + index[axis]);
+            let index = shifted(index, start);
             let at = Some(map.transform_point3a(point(index))).filter(|&at| said.contains(at) && said.nearest(at))?;
             let share = probability.sample(at);
-            ((share > 0.5) != (labels.values[index] == label)).then_some((
-                index,
-                if share > 0.5 { label } else { 0 },
-                share,
-            ))
+            ((share > 0.5) != (label_at(index) == label)).then_some((index, if share > 0.5 { label } else { 0 }, share))
         };
         indices(shape).filter_map(change).collect()
     }

@@ -9,7 +9,7 @@ pub use prompt::{LabelBox, Prompt};
 use serde::{Deserialize, Serialize};
 pub use sparse::{Coverage, Sparse, read_sparse};
 
-use crate::volume::{Canonical, LabelMap, Structure, Volume};
+use crate::volume::{Canonical, Segments, Structure, Volume};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Annotation {
@@ -19,12 +19,12 @@ pub struct Annotation {
 
 impl Annotation {
     /// Reads each label as a whole mask, or as slices and strokes. `labels` lies on the volume's grid.
-    pub fn from_labels(volume: &Volume, labels: &LabelMap, sparse: Sparse) -> Self {
+    pub fn from_labels(volume: &Volume, labels: &Segments, sparse: Sparse) -> Self {
         assert_eq!(volume.grid, labels.grid);
-        let pieces = labels.bounds().into_iter().map(|(label, bounds)| {
-            let (start, shape) = bounds.voxels_within(labels.grid.shape);
-            (label, start, labels.values.cropped(start, shape).map(|value| value == label))
-        });
+        let pieces = labels
+            .labels()
+            .map(|label| (label, labels.cropped(label)))
+            .map(|(label, (start, mask))| (label, start, mask));
         let prompts = read_sparse(volume, pieces, sparse);
         let whole = |label: u16| prompts.iter().all(|prompt| prompt.label != label);
         Self { structures: Canonical::new(&volume.grid).structures(labels, whole), prompts }

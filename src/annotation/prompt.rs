@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3A};
 use serde::{Deserialize, Serialize};
 
-use crate::volume::{Bounds, Grid, Image, LabelMap, Shape, indices, point};
+use crate::volume::{Bounds, Grid, Image, LabelMap, Shape, indices, point, shifted};
 
 /// A box around a structure, from its first voxel to its last.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ impl Prompt {
             let (mut start, mut shape, normal) = ([0; 3], grid.shape, normal.unwrap_or_default());
             let thin = slab.voxels_within(grid.shape);
             (start[normal], shape[normal]) = (thin.0[normal], thin.1[normal]);
-            let near = indices(shape).map(|index| [0, 1, 2].map(|axis| start[axis] + index[axis]));
+            let near = indices(shape).map(|index| shifted(index, start));
             near.filter(|&index| plane.contains(map.transform_point3a(point(index)))).for_each(&mut clear);
         }
         let voxel_at = grid.voxel_finder();

@@ -2,8 +2,9 @@
 
 use glam::{DMat3, DVec3, Vec3A};
 
+use crate::formats::{Format, Planes};
 use crate::random::Random;
-use crate::volume::{Field, Grid, LabelMap, Shape, Volume, Voxels, point};
+use crate::volume::{Field, Grid, LabelMap, LabelTable, Segments, Shape, Volume, Voxels, point};
 
 const EXTENT: DVec3 = DVec3::new(300.0, 230.0, 190.0);
 
@@ -42,4 +43,17 @@ pub fn synthetic_subject(seed: u64, shape: Shape) -> (Volume, LabelMap) {
         sharp.zip(&sharp.blurred(1), |sharp, soft| (gain * (sharp + soft) / 2.0 + 18.0 * random.normal()).abs() as i16);
     let grid = Grid::centred(DVec3::ZERO, DMat3::IDENTITY, EXTENT / point(shape).as_dvec3(), shape);
     (Volume::new(grid, Voxels::I16(voxels.data)), LabelMap { grid, values: tissue.map(|(_, label)| label) })
+}
+
+/// The demo's example, its labels and a scan, as NIfTI files.
+pub fn demo_files() -> [Vec<u8>; 3] {
+    let ((example, labels), (scan, _)) = (synthetic_subject(1, [120, 92, 38]), synthetic_subject(2, [128, 98, 34]));
+    let [mut first, mut second, mut third] = [const { Vec::new() }; 3];
+    let written = [
+        Format::Nifti.write_values(&Planes::of(&example), &mut first),
+        Format::Nifti.write_labels(&example, &Segments::of(&labels), &LabelTable::default(), &mut second),
+        Format::Nifti.write_values(&Planes::of(&scan), &mut third),
+    ];
+    assert!(written.iter().all(Result::is_ok), "memory takes any bytes");
+    [first, second, third]
 }

@@ -1,44 +1,46 @@
-//! Undo and redo. Going back over a step turns it into the step that goes forward again.
+//! Undo and redo.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::Contents;
-use crate::edit::{Mask, Patch};
+use super::{Contents, Sheet};
 
 /// The oldest steps are forgotten beyond these.
 const MOST_STEPS: usize = 200;
 const MOST_BYTES: usize = 500_000_000;
 
-pub type Patches = Vec<(Rc<RefCell<Mask>>, Patch)>;
-
-struct Step {
-    contents: Contents,
-    patches: Patches,
-    bytes: usize,
-}
-
+/// Each state comes with the memory that it shares with no later one.
 #[derive(Default)]
 pub struct History {
-    past: VecDeque<Step>,
-    future: Vec<Step>,
+    past: VecDeque<(Contents, usize)>,
+    future: Vec<(Contents, usize)>,
 }
 
 impl History {
     /// Remembers the step that led from `before` to `now`.
-    pub fn record(&mut self, before: Contents, patches: Patches, now: &Contents) {
-        let closed = |sheet: &super::Sheet| {
-            let scan = now.sheets().all(|open| !Rc::ptr_eq(&open.scan, &sheet.scan));
-            let mask = now.sheets().all(|open| !Rc::ptr_eq(&open.mask, &sheet.mask));
-            let voxels = &sheet.scan.volume.voxels;
-            usize::from(scan) * (voxels.len() * voxels.bytes_per_voxel() + 4 * sheet.scan.image.values.data.len())
-                + usize::from(mask) * sheet.mask.borrow().bytes()
+    pub fn record(&mut self, before: Contents, now: &Contents) {
+        let masks: Vec<_> = now.sheets().map(|sheet| &*sheet.mask).collect();
+        let apart = |sheet: &Sheet| {
+            let closed = |same: &dyn Fn(&Sheet) -> bool| usize::from(!now.sheets().any(same));
+            let (scan, overlay) = (&sheet.scan, sheet.overlay.iter());
+            let overlay = overlay.map(|own| {
+                own.volume.voxels.bytes().len()
+                    * closed(&|open| open.overlay.iter().any(|other| Rc::ptr_eq(own, other)))
+            });
+            let mask = if closed(&|open| Rc::ptr_eq(&open.mask, &sheet.mask)) > 0 {
+                sheet.mask.bytes_apart_from(&masks)
+            } else {
+                0
+            };
+            let image = scan.volume.voxels.bytes().len() + size_of_val(&scan.image.values.data[..]);
+            image * closed(&|open| Rc::ptr_eq(&open.scan, scan)) + mask + overlay.sum::<usize>()
         };
-        let bytes = before.sheets().map(closed).chain(patches.iter().map(|(_, patch)| patch.bytes())).sum();
+        let bytes = before.sheets().map(apart).sum();
         self.future.clear();
-        self.past.push_back(Step { contents: before, patches, bytes });
-        while self.past.len() > MOST_STEPS || self.past.iter().map(|step| step.bytes).sum::<usize>() > MOST_BYTES {
+        self.past.push_back((before, bytes));
+        while self.past.len() > MOST_STEPS
+            || self.past.iter().map(|&(_, bytes)| bytes as u64).sum::<u64>() > MOST_BYTES as u64
+        {
             self.past.pop_front();
         }
     }
@@ -52,21 +54,10 @@ impl History {
     }
 
     pub fn undo(&mut self, contents: &mut Contents) {
-        self.future.extend(self.past.pop_back().map(|step| step.reversed(contents)));
+        self.future.extend(self.past.pop_back().map(|(before, bytes)| (std::mem::replace(contents, before), bytes)));
     }
 
     pub fn redo(&mut self, contents: &mut Contents) {
-        self.past.extend(self.future.pop().map(|step| step.reversed(contents)));
-    }
-}
-
-impl Step {
-    fn reversed(self, contents: &mut Contents) -> Self {
-        let revert = |(mask, patch): (Rc<RefCell<Mask>>, Patch)| {
-            let again = mask.borrow_mut().revert(patch);
-            (mask, again)
-        };
-        let patches = self.patches.into_iter().rev().map(revert).collect();
-        Self { contents: std::mem::replace(contents, self.contents), patches, bytes: self.bytes }
+        self.past.extend(self.future.pop().map(|(after, bytes)| (std::mem::replace(contents, after), bytes)));
     }
 }

@@ -1,24 +1,30 @@
 //! A run: what goes to the worker that computes, and how its result meets the user's work.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
 
-use super::editing::refuse_if;
-use super::history::Patches;
-use super::{Contents, Document, DocumentError, Result, Sheet};
+use super::{Contents, Document, Result, Review, Sheet, refuse_if};
 use crate::annotation::Annotation;
-use crate::edit::{Cell, Origin, Patch};
+use crate::edit::{Cell, Origin};
+use crate::formats::{Provenance, stem};
 use crate::segment::Prediction;
 use crate::volume::Image;
 
-/// Voxels painted at a time, so that a second mask is never held whole.
-const SLAB: usize = 8_000_000;
+/// An example as the user gave it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Annotated {
+    pub name: String,
+    pub image: Image,
+    pub annotation: Annotation,
+}
 
-/// Everything that a run needs but the scan's image, which that worker keeps for corrections.
+/// What a run needs besides the examples and the scan's image, which that worker keeps.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    pub examples: Vec<(Image, Annotation)>,
     pub own: Annotation,
     pub revision: u32,
 }
@@ -30,80 +36,87 @@ pub struct Outcome {
     pub prediction: Prediction,
     /// The scan's labels that stand as they are.
     pub kept: Vec<u16>,
+    pub provenance: Provenance,
     pub revision: u32,
 }
 
-#[cfg(feature = "compute")]
-impl Job {
-    pub async fn run(
-        self,
-        segmenter: &crate::segment::Segmenter,
-        scan: &Image,
-        settings: crate::segment::Settings,
-        progress: crate::segment::Progress<'_>,
-    ) -> std::result::Result<Outcome, crate::network::DeviceError> {
-        let (mut examples, mut completions) = (Vec::new(), Vec::new());
-        for (image, annotation) in self.examples {
-            let (example, drawn) = segmenter.example(image, annotation, settings.method, progress).await?;
-            examples.push(example);
-            completions.push(drawn);
-        }
-        let prediction = segmenter.predict(&Vec::from_iter(&examples), scan, &self.own, settings, progress).await?;
-        let kept = self.own.structures.iter().map(|whole| whole.label).collect();
-        Ok(Outcome { completions, prediction, kept, revision: self.revision })
-    }
-}
-
 impl Contents {
-    fn usable_examples(&self) -> impl Iterator<Item = &Sheet> {
-        self.examples().filter(|sheet| !sheet.labels().is_empty())
+    pub(super) fn usable_examples(&self) -> impl Iterator<Item = &Sheet> {
+        self.examples().filter(|sheet| !sheet.labels().is_empty() && sheet.work.question.is_none())
     }
 
     pub(super) fn can_run(&self) -> bool {
-        let marked =
-            |scan: &Sheet| !scan.coverage.is_empty() || scan.boxes.iter().any(|one| !scan.settled.contains(&one.label));
-        self.scan.as_ref().is_some_and(|scan| self.usable_examples().next().is_some() || marked(scan))
+        let marked = |scan: &Sheet| {
+            !scan.coverage.is_empty() || scan.work.boxes.iter().any(|one| !scan.work.settled.contains(&one.label))
+        };
+        let asking = self.sheets().any(|sheet| sheet.work.question.is_some());
+        !asking && self.scan.as_ref().is_some_and(|scan| self.usable_examples().next().is_some() || marked(scan))
     }
 }
 
 impl Document {
-    pub fn job(&self) -> Result<Job> {
-        let Contents { scan, waiting, .. } = &self.contents;
-        let Some(scan) = scan.as_ref().filter(|_| self.contents.can_run()) else {
-            let mismatch = waiting.as_ref().and_then(|waiting| waiting.mismatch.clone());
-            return Err(DocumentError(
-                mismatch.unwrap_or("Open a scan, and either mark its structures or open a labelled example.".into()),
-            ));
+    pub fn examples(&self) -> Vec<Annotated> {
+        let annotated = |sheet: &Sheet| Annotated {
+            name: stem(sheet.name()).into(),
+            image: sheet.scan.image.clone(),
+            annotation: sheet.annotation(),
         };
-        let example = |sheet: &Sheet| (sheet.scan.image.clone(), sheet.annotation());
-        let examples: Vec<_> = self.contents.usable_examples().map(example).collect();
+        self.contents.usable_examples().map(annotated).collect()
+    }
+
+    /// A hash of the examples and of a text that names the method and the model.
+    pub fn recipe(&self, settings: &str) -> u64 {
+        let mut hasher = Xxh3::new();
+        for Sheet { scan, mask, work, .. } in self.contents.usable_examples() {
+            // What a run has drawn from an example's marks follows from them.
+            let given = |cell: Cell| cell.origin != Origin::Computed || work.settled.contains(&cell.label);
+            let boxes = Vec::from_iter(work.boxes.iter().map(|one| (one.label, one.min, one.max)));
+            (scan.fingerprint, mask.segments(given).runs, boxes, &work.settled, work.sparse as u8).hash(&mut hasher);
+        }
+        settings.hash(&mut hasher);
+        hasher.digest()
+    }
+
+    pub fn job(&self) -> Result<Job> {
+        let Contents { scan, labels, .. } = &self.contents;
+        let Some(scan) = scan.as_ref().filter(|_| self.contents.can_run()) else {
+            let question = self.contents.sheets().find_map(|sheet| sheet.work.question.as_deref());
+            let cause = question.or(labels.as_ref().and_then(|labels| labels.mismatch.as_deref()));
+            return Err(cause
+                .unwrap_or("Open a scan, and either mark its structures or open a labelled example.")
+                .into());
+        };
         // An example knows more of a structure than a few strokes do, or than an earlier result.
         let (mut own, taught): (_, BTreeSet<u16>) =
-            (scan.annotation(), examples.iter().flat_map(|(_, known)| known.labels()).collect());
+            (scan.annotation(), self.contents.usable_examples().flat_map(Sheet::labels).collect());
         own.structures.retain(|whole| !taught.contains(&whole.label) || scan.is_boxed(whole.label));
         own.prompts
             .retain(|prompt| !taught.contains(&prompt.label) || !prompt.boxes.is_empty() || !prompt.slices.is_empty());
-        Ok(Job { examples, own, revision: self.revision })
+        Ok(Job { own, revision: self.revision })
     }
 
-    pub fn finish(&mut self, outcome: &Outcome) -> Result {
+    /// `settings` is as for [`Self::recipe`].
+    pub fn finish(&mut self, outcome: &Outcome, settings: &str) -> Result {
         refuse_if(outcome.revision != self.revision, "Something changed during the run. Press Segment again.")?;
         self.visited.clear();
-        self.step(|contents, patches| {
-            let locked = contents.table.lookup(|label| label.locked);
-            let examples: Vec<u32> = contents.usable_examples().map(Sheet::id).collect();
+        self.step(|document, contents, _| {
+            let (locked, run) =
+                (contents.table.lookup(|label| label.locked), (outcome.provenance.clone(), document.recipe(settings)));
+            let examples: Vec<u32> = contents.usable_examples().map(|sheet| sheet.id).collect();
             for (id, drawn) in
                 examples.into_iter().zip(&outcome.completions).filter(|(_, drawn)| !drawn.obeyed.is_empty())
             {
                 let sheet = contents.sheet_mut(id)?;
                 let whole =
                     sheet.labels().into_iter().filter(|label| drawn.obeyed.iter().all(|prompt| prompt.label != *label));
-                sheet.take(drawn, whole.collect(), locked.clone(), patches);
+                sheet.take(drawn, whole.collect(), locked.clone());
+                sheet.work.run = Some((Provenance { examples: Vec::new(), ..run.0.clone() }, 0));
             }
-            contents
-                .scan
-                .iter_mut()
-                .for_each(|scan| scan.take(&outcome.prediction, outcome.kept.clone(), locked.clone(), patches));
+            if let Some(scan) = &mut contents.scan {
+                scan.take(&outcome.prediction, outcome.kept.clone(), locked);
+                // A verdict was about the mask as it stood.
+                (scan.work.run, scan.work.review) = (Some(run), Review::Open);
+            }
             Ok(())
         })
     }
@@ -111,29 +124,13 @@ impl Document {
 
 impl Sheet {
     /// Replaces what was computed before. The user's voxels stay, and so do labels that are `kept` or `locked`.
-    fn take(&mut self, prediction: &Prediction, kept: Vec<u16>, mut locked: Vec<bool>, patches: &mut Patches) {
+    fn take(&mut self, prediction: &Prediction, kept: Vec<u16>, mut locked: Vec<bool>) {
         kept.iter().for_each(|&label| locked[usize::from(label)] = true);
-        let stands = |label: u16| locked[usize::from(label)];
-        let (mut mask, mut patch, grid) = (self.mask.borrow_mut(), Patch::default(), self.scan.volume.grid);
-        let ([nx, ny, nz], slices) = (grid.shape, (SLAB / (grid.shape[0] * grid.shape[1])).max(1));
-        for first in (0..nz).step_by(slices) {
-            let painted = prediction.paint(&grid.cropped([0, 0, first], [nx, ny, slices.min(nz - first)]));
-            for (([x, y, z], label), &uncertainty) in painted.labels.values.entries().zip(&painted.uncertainty.data) {
-                let old = mask.cell([x, y, first + z]);
-                if old.origin == Origin::Computed && !stands(old.label) {
-                    let label = if stands(label) { 0 } else { label };
-                    mask.set([x, y, first + z], Cell { label, uncertainty, origin: Origin::Computed }, &mut patch);
-                }
-            }
-        }
-        drop(mask);
-        patches.push((self.mask.clone(), patch));
-        let redrawn: Vec<u16> =
-            prediction.layers.iter().map(|layer| layer.label).filter(|&label| !stands(label)).collect();
-        let earlier = std::mem::replace(&mut self.appraisal, prediction.appraisal.clone()).confidences;
-        self.appraisal.confidences.retain(|one| !stands(one.label));
-        self.appraisal.confidences.extend(earlier.into_iter().filter(|one| stands(one.label)));
-        self.computed.extend(redrawn);
-        self.has_run = true;
+        prediction.paint_into(Rc::make_mut(&mut self.mask), &locked);
+        let (work, stands) = (&mut self.work, |label: u16| locked[usize::from(label)]);
+        let earlier = std::mem::replace(&mut work.appraisal, prediction.appraisal.clone()).confidences;
+        work.appraisal.confidences.retain(|one| !stands(one.label));
+        work.appraisal.confidences.extend(earlier.into_iter().filter(|one| stands(one.label)));
+        work.computed.extend(prediction.layers.iter().map(|layer| layer.label).filter(|&label| !stands(label)));
     }
 }

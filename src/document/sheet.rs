@@ -1,112 +1,194 @@
 //! One open scan, with its mask and what the user has said about it.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use glam::Vec3A;
 
-use super::ImageOverview;
-use crate::annotation::{Annotation, Coverage, LabelBox, Prompt, Sparse, Stroke, read_sparse};
-use crate::edit::{Mask, Origin};
-use crate::segment::Appraisal;
-use crate::volume::{Canonical, Image, Volume, point};
+use super::work::{Unpacked, Work};
+use super::{Result, about};
+use crate::annotation::{Annotation, Coverage, Prompt, read_sparse};
+use crate::edit::{Cell, Mask, Origin};
+use crate::formats::{Entry, File};
+use crate::segment::prepare;
+use crate::view::{Display, Window};
+use crate::volume::{Canonical, Image, LabelTable, Shape, Volume, point, usual_range};
+
+/// Where a volume can be read again.
+#[derive(Clone)]
+pub struct Source {
+    pub name: String,
+    pub drop: u32,
+    pub entry: Entry,
+    pub frame: Option<u64>,
+}
+
+impl Source {
+    pub fn volume(&self) -> Result<Volume> {
+        Ok(self.entry.volume(self.frame)?)
+    }
+}
 
 /// What never changes about a scan.
 pub struct Scan {
+    pub source: Source,
     pub volume: Volume,
     pub image: Image,
-    pub overview: ImageOverview,
+    pub display: Display,
+    pub window: Window,
+    pub fingerprint: u64,
 }
 
-/// Cheap to clone, which is how the history remembers it. Changes to the mask are remembered apart.
+/// A second volume, which lies over a scan by world position.
+pub struct Overlay {
+    pub source: Source,
+    pub volume: Volume,
+    pub window: Window,
+}
+
+impl Overlay {
+    pub(super) fn open(source: Source) -> Result<Self> {
+        let volume = source.volume()?;
+        Ok(Self { window: usual_window(&volume), volume, source })
+    }
+}
+
+pub(super) fn usual_window(volume: &Volume) -> Window {
+    let usual = usual_range(volume.voxels.len(), |offset| volume.value(offset) as f32);
+    Window::between(usual.map_or([0.0, 1.0], |range| range.map(f64::from)))
+}
+
 #[derive(Clone)]
 pub struct Sheet {
+    /// No two sheets that were ever open share it.
+    pub id: u32,
     pub scan: Rc<Scan>,
-    pub mask: Rc<RefCell<Mask>>,
-    /// The file that the mask came from.
-    pub mask_name: Option<String>,
-    pub boxes: Vec<LabelBox>,
-    /// The corrections so far, which later ones keep to.
-    pub strokes: Vec<Rc<Stroke>>,
-    /// Labels whose mask stands as it is. The drawn voxels of any other may be slices or strokes.
-    pub settled: BTreeSet<u16>,
-    /// Labels that a run has drawn.
-    pub computed: BTreeSet<u16>,
-    pub sparse: Sparse,
+    pub mask: Rc<Mask>,
+    /// True labels to compare the mask with. No method sees them.
+    pub reference: Option<Rc<Mask>>,
+    pub overlay: Option<Rc<Overlay>>,
+    pub work: Work,
     pub coverage: Vec<Coverage>,
-    pub appraisal: Appraisal,
-    pub has_run: bool,
-    /// Whether it holds work that exists nowhere else.
-    pub edited: bool,
+    /// Its place in the cohort.
+    pub member: Option<usize>,
 }
 
 impl Sheet {
-    pub fn new(scan: Scan) -> Self {
-        Self::with_mask(Mask::empty(scan.volume.grid), Rc::new(scan), None)
-    }
-
-    pub fn with_mask(mask: Mask, scan: Rc<Scan>, mask_name: Option<String>) -> Self {
-        Self {
-            scan,
-            mask: Rc::new(RefCell::new(mask)),
-            mask_name,
-            boxes: Vec::new(),
-            strokes: Vec::new(),
-            settled: BTreeSet::new(),
-            computed: BTreeSet::new(),
-            sparse: Sparse::Auto,
+    pub(super) fn open(id: u32, source: Source) -> Result<Self> {
+        let volume = source.volume()?;
+        let image = prepare(&volume).map_err(|error| about(&source.name, error))?;
+        let (display, mask) = (Display::new(&volume.grid), Mask::empty(volume.grid).into());
+        let scan =
+            Scan { window: usual_window(&volume), fingerprint: volume.fingerprint(), source, volume, image, display };
+        Ok(Self {
+            id,
+            scan: scan.into(),
+            mask,
+            reference: None,
+            overlay: None,
+            work: Work::default(),
             coverage: Vec::new(),
-            appraisal: Appraisal::default(),
-            has_run: false,
-            edited: false,
-        }
+            member: None,
+        })
     }
 
-    pub fn id(&self) -> u32 {
-        self.scan.overview.id
+    pub fn name(&self) -> &str {
+        &self.scan.source.name
+    }
+
+    pub(super) fn pack(&self, table: &LabelTable) -> Vec<u8> {
+        self.work.pack(table.listing(self.labels().into_iter()), &self.mask, self.reference.as_deref())
+    }
+
+    /// Takes up stored work. Its labels bring their names, unless the table has others for them.
+    pub(super) fn unpack(&mut self, file: &File, table: &mut LabelTable) -> Result {
+        let Unpacked { work, mask, reference, .. } = unpack(file, self.name(), &self.scan.volume, table)?;
+        (self.work, self.mask, self.reference) = (work, mask.into(), reference.map(Rc::new));
+        self.note_coverage();
+        Ok(())
     }
 
     /// The labels that have a voxel or a box.
     pub fn labels(&self) -> BTreeSet<u16> {
-        self.mask.borrow().profiles().map(|(label, _)| label).chain(self.boxes.iter().map(|one| one.label)).collect()
+        self.mask.labels().chain(self.work.boxes.iter().map(|one| one.label)).collect()
     }
 
     pub fn is_boxed(&self, label: u16) -> bool {
-        self.boxes.iter().any(|one| one.label == label)
+        self.work.boxes.iter().any(|one| one.label == label)
     }
 
     /// The slices and strokes among the labels that are neither settled nor boxed.
     pub fn sparse_prompts(&self) -> Vec<Prompt> {
-        let (mask, open) = (
-            self.mask.borrow(),
-            self.labels().into_iter().filter(|label| !self.settled.contains(label) && !self.is_boxed(*label)),
-        );
-        let drawn = open.filter_map(|label| Some((label, mask.region(label, Origin::Drawn, Vec3A::ZERO)?)));
-        let drawn = drawn.filter(|(_, region)| region.mask.data.contains(&true));
-        read_sparse(&self.scan.volume, drawn.map(|(label, region)| (label, region.start, region.mask)), self.sparse)
+        let open = self.mask.labels().filter(|label| !self.work.settled.contains(label) && !self.is_boxed(*label));
+        let drawn =
+            open.map(|label| (label, self.mask.segment(label, Origin::Drawn))).filter(|(_, own)| !own.runs.is_empty());
+        let pieces =
+            drawn.map(|(label, own)| (label, own.cropped(label))).map(|(label, (start, mask))| (label, start, mask));
+        read_sparse(&self.scan.volume, pieces, self.work.sparse)
+    }
+
+    fn note_coverage(&mut self) {
+        self.coverage = self.sparse_prompts().iter().map(Coverage::of).collect();
+    }
+
+    /// Settles every label but the sparse ones, and notes how much of those is drawn.
+    pub(super) fn settle_whole_labels(&mut self) {
+        self.work.settled.clear();
+        self.note_coverage();
+        let whole = |label: &u16| self.coverage.iter().all(|sparse| sparse.label != *label) && !self.is_boxed(*label);
+        self.work.settled = self.labels().into_iter().filter(whole).collect();
     }
 
     /// What the sheet says of each label. One that a run drew from nothing on this sheet is left out unless it is settled.
     pub fn annotation(&self) -> Annotation {
-        let (grid, mask) = (self.scan.volume.grid, self.mask.borrow());
+        let (grid, Work { boxes, settled, computed, .. }) = (self.scan.volume.grid, &self.work);
         let mut annotation = Annotation { structures: Vec::new(), prompts: self.sparse_prompts() };
-        for drawn in self.boxes.iter().filter(|drawn| !self.settled.contains(&drawn.label)) {
+        for drawn in boxes.iter().filter(|drawn| !settled.contains(&drawn.label)) {
             let prompt = annotation.prompt(drawn.label);
             if let Some(region) =
-                mask.region(drawn.label, Origin::Drawn, Vec3A::ZERO).filter(|_| prompt.boxes.is_empty())
+                self.mask.region(drawn.label, Origin::Drawn, Vec3A::ZERO).filter(|_| prompt.boxes.is_empty())
             {
                 prompt.inside.extend(region.voxels().map(|at| grid.world(point(at))));
             }
             prompt.boxes.extend(drawn.on(&grid));
         }
         let prompted: BTreeSet<u16> = annotation.labels().collect();
-        let whole = |label: u16| {
-            !prompted.contains(&label) && (self.settled.contains(&label) || !self.computed.contains(&label))
-        };
-        if let Some(labels) = mask.written_labels().filter(|_| self.labels().into_iter().any(whole)) {
-            annotation.structures = Canonical::new(&grid).structures(labels, whole);
+        let whole = |label: u16| !prompted.contains(&label) && (settled.contains(&label) || !computed.contains(&label));
+        if self.mask.labels().any(whole) {
+            annotation.structures = Canonical::new(&grid).structures(&self.mask.segments(|_| true), whole);
         }
         annotation
     }
+
+    /// Writes the user's changes: for each voxel, what becomes of its cell. Returns whether any changed.
+    pub(super) fn write<F: Fn(Cell) -> Option<Cell>>(&mut self, cells: impl Iterator<Item = (Shape, F)>) -> bool {
+        let (mask, mut touched, mut changed) = (Rc::make_mut(&mut self.mask), vec![false; 1 << 16], false);
+        for (index, change) in cells {
+            let old = mask.cell(index);
+            if let Some(new) = change(old) {
+                (touched[usize::from(old.label)], touched[usize::from(new.label)]) = (true, true);
+                changed |= mask.set(index, new);
+            }
+        }
+        // A result that the user has worked on is theirs, and its estimate of the Dice no longer holds.
+        let (Work { settled, computed, appraisal, edited, .. }, touched) =
+            (&mut self.work, |label: u16| touched[usize::from(label)]);
+        settled.extend(computed.iter().filter(|&&label| touched(label)));
+        appraisal.confidences.retain(|one| !touched(one.label));
+        *edited |= changed;
+        self.note_coverage();
+        changed
+    }
+}
+
+pub(super) fn unpack(file: &File, name: &str, scan: &Volume, table: &mut LabelTable) -> Result<Unpacked> {
+    let subject = format!("The stored work on {name}");
+    let bytes = file.bytes().map_err(|error| about(&subject, error))?;
+    let unpacked = Work::unpack(&bytes, scan.grid).map_err(|error| about(&subject, error))?;
+    for info in unpacked.labels.iter().filter(|info| info.value != 0) {
+        if table.labels.get(&info.value).is_none_or(|own| !own.is_named() && info.is_named()) {
+            table.labels.insert(info.value, info.clone());
+        }
+    }
+    Ok(unpacked)
 }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Mask, Origin};
+use super::{Cell, Mask, Origin};
 use crate::volume::{Field, Shape, indices, point};
 
 /// Uncertainty is gathered in about this many cells.
@@ -18,11 +18,8 @@ pub fn doubtful_place(mask: &Mask, visited: &[Shape]) -> Option<Shape> {
     let (fine, cells) = (grid.resized(shape.map(|side| 2 * side)), grid.resized(shape));
     let map = fine.map_to(grid);
     let voxel = |index: Shape| (map.transform_point3a(point(index)) + 0.5).to_array().map(|place| place as usize);
-    let doubt = |index| {
-        Some(mask.cell(voxel(index)))
-            .filter(|cell| cell.origin != Origin::Drawn)
-            .map_or(0.0, |cell| f32::from(cell.uncertainty) / 255.0)
-    };
+    let doubt =
+        |index| Some(mask.cell(voxel(index))).filter(|cell| cell.origin != Origin::Drawn).map_or(0.0, Cell::doubt);
     // Every border is uncertain, but only a thick band of doubt hides many wrong voxels.
     let doubts = Field::from_fn(fine.shape, |index| doubt(index).powi(2));
     let coarse = doubts.resized(shape);

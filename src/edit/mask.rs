@@ -1,102 +1,156 @@
-//! Labels with their uncertainty and origin. Every change is recorded, so that it can be taken back.
+//! Labels with their uncertainty and origin. Empty space takes no memory, and a copy takes almost none.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use glam::Vec3A;
 
-use super::Region;
-use crate::volume::{Bounds, Field, Grid, LabelMap, Shape, indices};
+use super::brick::{Brick, CELLS, SIDES};
+use super::{Cell, Origin, Region};
+use crate::volume::{Bounds, Field, Grid, MOST_LABELS, Segments, Shape, indices, point, shifted};
 
-/// Who gave a voxel its label. Nothing overrules what ranks higher than itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-pub enum Origin {
-    #[default]
-    Computed,
-    /// By a correction that spread here.
-    Implied,
-    Drawn,
-}
+const EMPTY_ROW: [Cell; SIDES[0]] = [Cell { label: 0, uncertainty: 0, origin: Origin::Computed }; SIDES[0]];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Cell {
-    pub label: u16,
-    /// From 0, certain, to 255, a toss-up.
-    pub uncertainty: u8,
-    pub origin: Origin,
-}
-
-/// What some voxels held before a change, as runs of an offset, a length and a cell.
-#[derive(Default)]
-pub struct Patch(Vec<(u32, u32, Cell)>);
-
-impl Patch {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.0[..])
-    }
-}
-
-/// Its arrays stay empty until they are first written, since a scan may take a third of all memory.
+#[derive(Clone)]
 pub struct Mask {
-    labels: LabelMap,
-    uncertainty: Vec<u8>,
-    /// Two bits a voxel.
-    origins: Vec<u8>,
+    grid: Grid,
+    bricks: Field<Option<Rc<Brick>>>,
     /// For each label, its voxels in each slice across each axis.
     profiles: BTreeMap<u16, [Vec<u32>; 3]>,
 }
 
+/// The brick that holds a voxel, and the voxel's place in it.
+#[inline(always)]
+fn locate([x, y, z]: Shape) -> (Shape, usize) {
+    let [nx, ny, nz] = SIDES;
+    ([x / nx, y / ny, z / nz], x % nx + nx * (y % ny + ny * (z % nz)))
+}
+
 impl Mask {
     pub fn empty(grid: Grid) -> Self {
-        let labels = LabelMap { grid, values: Field { shape: grid.shape, data: Vec::new() } };
-        Self { labels, uncertainty: Vec::new(), origins: Vec::new(), profiles: BTreeMap::new() }
+        let bricks = Field::from_fn([0, 1, 2].map(|axis| grid.shape[axis].div_ceil(SIDES[axis])), |_| None);
+        Self { grid, bricks, profiles: BTreeMap::new() }
     }
 
-    /// A mask whose labelled voxels all have one origin.
-    pub fn new(labels: LabelMap, origin: Origin) -> Self {
-        let mut mask = Self::empty(labels.grid);
-        let pack = |four: &[u16]| {
-            (0..).zip(four).map(|(place, &label)| u8::from(label != 0) * ((origin as u8) << (2 * place))).sum()
-        };
-        mask.origins = labels.values.data.chunks(4).map(pack).collect();
-        let [nx, ny, nz] = labels.grid.shape;
-        for ([_, y, z], row) in indices([1, ny, nz]).zip(labels.values.data.chunks(nx)) {
-            let mut x = 0;
-            for run in row.chunk_by(u16::eq) {
-                mask.count(run[0], [x, y, z], run.len(), 1);
-                x += run.len();
+    /// A mask whose labelled voxels all have one origin. Where labels overlap, the highest has the voxel.
+    pub fn new(segments: Segments, origin: Origin) -> Self {
+        let (mut mask, segments) = (Self::empty(segments.grid), segments.exclusive());
+        for (label, ([x, y, z], length)) in
+            segments.labels().flat_map(|label| std::iter::repeat(label).zip(segments.rows(label)))
+        {
+            let mut from = x;
+            while from < x + length {
+                let count = (x + length - from).min(SIDES[0] - from % SIDES[0]);
+                mask.cells_mut([from, y, z])[..count].fill(Cell { label, uncertainty: 0, origin });
+                from += count;
             }
+            mask.count(label, [x, y, z], length, 1);
         }
-        Self { labels, ..mask }
+        mask
     }
 
     pub fn grid(&self) -> &Grid {
-        &self.labels.grid
+        &self.grid
     }
 
-    pub fn labels(&mut self) -> &LabelMap {
-        self.labels.values.data.resize(self.labels.grid.voxel_count(), 0);
-        &self.labels
+    #[inline]
+    pub fn cell(&self, index: Shape) -> Cell {
+        let (brick, at) = locate(index);
+        self.bricks[brick].as_ref().map_or_else(Cell::default, |brick| brick.cells()[at])
     }
 
-    /// The labels, if any voxel has ever had one.
-    pub fn written_labels(&self) -> Option<&LabelMap> {
-        Some(&self.labels).filter(|labels| !labels.values.data.is_empty())
+    /// The cells from a voxel to the end of its brick's row; `None` in an empty brick.
+    #[inline]
+    fn cells(&self, index: Shape) -> Option<&[Cell]> {
+        let ((brick, at), count) = (locate(index), (SIDES[0] - index[0] % SIDES[0]).min(self.grid.shape[0] - index[0]));
+        Some(&self.bricks[brick].as_ref()?.cells()[at..at + count])
     }
 
-    /// The labels without what was computed for them.
-    pub fn drawn_labels(&self) -> LabelMap {
-        let drawn =
-            |index| Some(self.cell(index)).filter(|cell| cell.origin == Origin::Drawn).map_or(0, |cell| cell.label);
-        LabelMap { grid: self.labels.grid, values: Field::from_fn(self.labels.grid.shape, drawn) }
+    #[inline]
+    fn cells_mut(&mut self, index: Shape) -> &mut [Cell] {
+        let (brick, at) = locate(index);
+        &mut Rc::make_mut(self.bricks[brick].get_or_insert_default()).cells_mut()[at..]
     }
 
-    /// Empty if there is none.
-    pub fn uncertainty(&self) -> &[u8] {
-        &self.uncertainty
+    /// Returns whether the voxel changed.
+    #[inline]
+    pub fn set(&mut self, index: Shape, cell: Cell) -> bool {
+        let old = self.cell(index);
+        if old != cell {
+            self.cells_mut(index)[0] = cell;
+            self.count(old.label, index, 1, -1);
+            self.count(cell.label, index, 1, 1);
+        }
+        old != cell
+    }
+
+    /// Replaces what was computed in the slices from `first` on. Labels that `stand` neither lose nor gain a voxel.
+    pub fn replace_computed(&mut self, first: usize, labels: &Field<u16>, uncertainty: &Field<u8>, stands: &[bool]) {
+        let [nx, ny, nz] = labels.shape;
+        for [piece, y, z] in indices([self.bricks.shape[0], ny, nz]) {
+            let (index, from) = ([piece * SIDES[0], y, first + z], labels.offset([piece * SIDES[0], y, z]));
+            let count = SIDES[0].min(nx - index[0]);
+            let (labels, doubts) = (&labels.data[from..][..count], &uncertainty.data[from..][..count]);
+            let blank = labels.iter().zip(doubts).fold(0, |any, (&label, &doubt)| any | label | u16::from(doubt)) == 0;
+            let Some(old) = self.cells(index).or((!blank).then_some(&EMPTY_ROW[..count])) else { continue };
+            let (mut before, mut after) = (EMPTY_ROW, EMPTY_ROW);
+            before[..count].copy_from_slice(old);
+            for (((new, &old), &label), &uncertainty) in after.iter_mut().zip(old).zip(labels).zip(doubts) {
+                let (free, label) = (
+                    old.origin == Origin::Computed && !stands[usize::from(old.label)],
+                    label * u16::from(!stands[usize::from(label)]),
+                );
+                *new = if free { Cell { label, uncertainty, origin: Origin::Computed } } else { old };
+            }
+            if before != after {
+                self.cells_mut(index)[..count].copy_from_slice(&after[..count]);
+                self.count_row(&before[..count], index, -1);
+                self.count_row(&after[..count], index, 1);
+            }
+        }
+    }
+
+    /// The labelled voxels in a box whose cells pass a test.
+    fn segments_within(&self, bounds: Bounds, wanted: impl Fn(Cell) -> bool) -> Segments {
+        let (mut segments, (start, [nx, ny, nz])) = (Segments::empty(self.grid), bounds.voxels_within(self.grid.shape));
+        let pieces = start[0] / SIDES[0]..(start[0] + nx).div_ceil(SIDES[0]);
+        for [piece, y, z] in
+            indices([pieces.len(), ny, nz]).map(|index| shifted(index, [pieces.start, start[1], start[2]]))
+        {
+            let mut offset = self.grid.offset([piece * SIDES[0], y, z]);
+            let cells = self.cells([piece * SIDES[0], y, z]).unwrap_or_default();
+            for run in cells.chunk_by(|a, b| a.label == b.label && a.origin == b.origin) {
+                segments.push(if wanted(run[0]) { run[0].label } else { 0 }, offset, run.len());
+                offset += run.len();
+            }
+        }
+        segments
+    }
+
+    /// The voxels whose label and origin pass a test.
+    pub fn segments(&self, wanted: impl Fn(Cell) -> bool) -> Segments {
+        self.segments_within(self.labels().fold(Bounds::EMPTY, |all, label| all.union(self.bounds(label))), wanted)
+    }
+
+    /// The voxels of one label that rank at least as high as `origin`.
+    pub fn segment(&self, label: u16, origin: Origin) -> Segments {
+        self.segments_within(self.bounds(label), |cell| cell.label == label && cell.origin >= origin)
+    }
+
+    /// One slice's uncertainty, from 0 to 1.
+    pub fn uncertainty(&self, z: usize) -> Vec<f32> {
+        let mut slice = vec![0.0; self.grid.slice_size()];
+        for index in
+            indices([self.bricks.shape[0], self.grid.shape[1], 1]).map(|[piece, y, _]| [piece * SIDES[0], y, z])
+        {
+            let row = slice[self.grid.offset([index[0], index[1], 0])..].iter_mut();
+            row.zip(self.cells(index).unwrap_or_default()).for_each(|(share, cell)| *share = cell.doubt());
+        }
+        slice
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = u16> {
+        self.profiles().map(|(label, _)| label)
     }
 
     pub fn profiles(&self) -> impl Iterator<Item = (u16, &[Vec<u32>; 3])> {
@@ -107,7 +161,7 @@ impl Mask {
     pub fn bounds(&self, label: u16) -> Bounds {
         let ends = |counts: &[Vec<u32>; 3]| {
             let end = |find: fn(&[u32]) -> Option<usize>| {
-                Some(Vec3A::new(find(&counts[0])? as f32, find(&counts[1])? as f32, find(&counts[2])? as f32))
+                Some(point([find(&counts[0])?, find(&counts[1])?, find(&counts[2])?]))
             };
             let min = end(|counts| counts.iter().position(|&count| count > 0))?;
             Some(Bounds { min, max: end(|counts| counts.iter().rposition(|&count| count > 0))? })
@@ -118,67 +172,93 @@ impl Mask {
     /// The voxels of a label that rank at least as high as `origin`, in a box with this margin. `None` if it has none at all.
     pub fn region(&self, label: u16, origin: Origin, margin: Vec3A) -> Option<Region> {
         let bounds = Some(self.bounds(label)).filter(|bounds| !bounds.is_empty())?;
-        Some(Region::within(bounds.padded(margin), self.grid(), |index| {
-            self.labels.values[index] == label && (origin == Origin::Computed || self.cell(index).origin >= origin)
-        }))
+        let belongs = |cell: Cell| cell.label == label && cell.origin >= origin;
+        Some(Region::within(bounds.padded(margin), &self.grid, |index| belongs(self.cell(index))))
     }
 
-    pub fn bytes(&self) -> usize {
-        2 * self.labels.values.data.len() + self.uncertainty.len() + self.origins.len()
+    /// Each label's voxels: all of them, those that are not doubted, and all with the doubted background around them.
+    pub fn voxel_ranges(&self) -> BTreeMap<u16, [usize; 3]> {
+        let count = |(label, counts): (u16, &[Vec<u32>; 3])| (label, [counts[0].iter().sum::<u32>() as usize; 3]);
+        let mut ranges: BTreeMap<_, _> = self.profiles().map(count).collect();
+        let doubted = |index: Shape| self.bricks[index].iter().flat_map(|brick| brick.doubted().iter().copied());
+        for (index, (label, voxels)) in
+            indices(self.bricks.shape).flat_map(|index| std::iter::repeat(index).zip(doubted(index)))
+        {
+            if label != 0 {
+                ranges.entry(label).or_default()[1] -= voxels;
+                continue;
+            }
+            // A cell does not say which label it might have had, so those whose own doubt is nearest share it.
+            let near = |reach: f32| {
+                let (start, shape) =
+                    Bounds::of([point(index)]).padded(Vec3A::splat(reach)).voxels_within(self.bricks.shape);
+                Vec::from_iter(
+                    indices(shape).flat_map(|step| doubted(shifted(step, start))).filter(|&(label, _)| label != 0),
+                )
+            };
+            let claims = Some(near(0.0)).filter(|claims| !claims.is_empty()).unwrap_or_else(|| near(1.0));
+            let total: usize = claims.iter().map(|&(_, own)| own).sum();
+            claims.into_iter().for_each(|(label, own)| ranges.entry(label).or_default()[2] += voxels * own / total);
+        }
+        ranges
     }
 
-    #[inline]
-    pub fn cell(&self, index: Shape) -> Cell {
-        let at = self.labels.values.offset(index);
-        let bits = self.origins.get(at / 4).map_or(0, |four| four >> (2 * (at % 4)) & 3);
-        Cell {
-            label: self.labels.values.data.get(at).copied().unwrap_or(0),
-            uncertainty: self.uncertainty.get(at).copied().unwrap_or(0),
-            origin: [Origin::Computed, Origin::Implied, Origin::Drawn, Origin::Drawn][usize::from(bits)],
+    /// The memory that it does not share with any of `others`.
+    pub fn bytes_apart_from(&self, others: &[&Self]) -> usize {
+        let alike: Vec<_> = others.iter().filter(|other| other.grid == self.grid).collect();
+        let shared = |number: usize, own: &Rc<Brick>| {
+            alike.iter().filter_map(|other| other.bricks.data[number].as_ref()).any(|other| Rc::ptr_eq(own, other))
+        };
+        self.filled().filter(|&(number, own)| !shared(number, own)).count() * CELLS * size_of::<Cell>()
+            + size_of_val(&self.bricks.data[..])
+    }
+
+    fn filled(&self) -> impl Iterator<Item = (usize, &Rc<Brick>)> {
+        self.bricks.data.iter().enumerate().filter_map(|(number, brick)| Some((number, brick.as_ref()?)))
+    }
+
+    /// Appends the number of bricks, and for each its own number, its length and its bytes.
+    pub fn pack(&self, bytes: &mut Vec<u8>) {
+        bytes.extend((self.filled().count() as u32).to_le_bytes());
+        for (number, brick) in self.filled() {
+            bytes.extend([number, brick.packed().len()].into_iter().flat_map(|word| (word as u32).to_le_bytes()));
+            bytes.extend_from_slice(brick.packed());
         }
     }
 
-    #[inline]
-    pub fn set(&mut self, index: Shape, cell: Cell, Patch(runs): &mut Patch) {
-        let (old, at, voxels) = (self.cell(index), self.labels.values.offset(index), self.labels.grid.voxel_count());
-        if old == cell {
-            return;
+    /// Takes what [`Self::pack`] wrote from the start of `bytes`. `None` if it is damaged.
+    pub fn unpack(grid: Grid, bytes: &mut &[u8]) -> Option<Self> {
+        let word = |bytes: &mut &[u8]| Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?) as usize);
+        let mut mask = Self::empty(grid);
+        for _ in 0..word(bytes)? {
+            let (number, length) = (word(bytes)?, word(bytes)?);
+            mask.bricks.data.get(number).filter(|known| known.is_none())?;
+            let (brick, corner) =
+                (Brick::unpack(bytes.split_off(..length)?)?, Grid { shape: mask.bricks.shape, ..grid }.index(number));
+            for (step, row) in indices([1, SIDES[1], SIDES[2]]).zip(brick.cells().chunks(SIDES[0])) {
+                let index = shifted(step, [0, 1, 2].map(|axis| corner[axis] * SIDES[axis]));
+                let within = index[1] < grid.shape[1] && index[2] < grid.shape[2];
+                let (inside, beyond) = row.split_at(if within { SIDES[0].min(grid.shape[0] - index[0]) } else { 0 });
+                mask.count_row(inside, index, 1);
+                (beyond == &EMPTY_ROW[..beyond.len()] && mask.profiles.len() <= 4 * MOST_LABELS).then_some(())?;
+            }
+            mask.bricks.data[number] = Some(brick.into());
         }
-        match runs.last_mut() {
-            Some((start, length, same)) if *same == old && (*start + *length) as usize == at => *length += 1,
-            _ => runs.push((at as u32, 1, old)),
-        }
-        if old.label != cell.label {
-            self.labels.values.data.resize(voxels, 0);
-            self.labels.values.data[at] = cell.label;
-            self.count(old.label, index, 1, -1);
-            self.count(cell.label, index, 1, 1);
-        }
-        if old.uncertainty != cell.uncertainty {
-            self.uncertainty.resize(voxels, 0);
-            self.uncertainty[at] = cell.uncertainty;
-        }
-        if old.origin != cell.origin {
-            self.origins.resize(voxels.div_ceil(4), 0);
-            self.origins[at / 4] ^= (old.origin as u8 ^ cell.origin as u8) << (2 * (at % 4));
-        }
+        Some(mask)
     }
 
-    /// Takes a change back, and returns the patch that makes it again.
-    pub fn revert(&mut self, Patch(runs): Patch) -> Patch {
-        let ([nx, ny, _], mut again) = (self.labels.grid.shape, Patch::default());
-        for (start, length, cell) in runs.into_iter().rev() {
-            (start as usize..(start + length) as usize)
-                .for_each(|at| self.set([at % nx, at / nx % ny, at / nx / ny], cell, &mut again));
+    fn count_row(&mut self, cells: &[Cell], [mut x, y, z]: Shape, sign: i32) {
+        for run in cells.chunk_by(|a, b| a.label == b.label) {
+            self.count(run[0].label, [x, y, z], run.len(), sign);
+            x += run.len();
         }
-        again
     }
 
     /// Adds a run along the first axis to its label's profiles, or takes it away.
     fn count(&mut self, label: u16, [x, y, z]: Shape, length: usize, sign: i32) {
         if label != 0 {
             let [across_x, across_y, across_z] =
-                self.profiles.entry(label).or_insert_with(|| self.labels.grid.shape.map(|side| vec![0; side]));
+                self.profiles.entry(label).or_insert_with(|| self.grid.shape.map(|side| vec![0; side]));
             across_x[x..x + length].iter_mut().for_each(|count| *count = count.wrapping_add_signed(sign));
             for count in [&mut across_y[y], &mut across_z[z]] {
                 *count = count.wrapping_add_signed(sign * length as i32);

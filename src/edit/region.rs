@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3A};
 
 use crate::supervoxel::felzenszwalb;
-use crate::volume::{Bounds, Field, Grid, Image, Shape, Volume, indices, point};
+use crate::volume::{Bounds, Field, Grid, Image, Shape, Volume, indices, point, shifted};
 
 /// The side of the box in which a supervoxel is sought: in its radii, and at most in voxels.
 const SUPERVOXEL_REACH: f32 = 7.0;
@@ -20,14 +20,12 @@ impl Region {
     /// The voxels of a grid in a box that pass a test.
     pub fn within(bounds: Bounds, grid: &Grid, test: impl Fn(Shape) -> bool) -> Self {
         let (start, shape) = bounds.voxels_within(grid.shape);
-        Self { start, mask: Field::from_fn(shape, |[x, y, z]| test([start[0] + x, start[1] + y, start[2] + z])) }
+        Self { start, mask: Field::from_fn(shape, |index| test(shifted(index, start))) }
     }
 
     /// Every voxel of its box, with whether it belongs.
     pub fn entries(&self) -> impl Iterator<Item = (Shape, bool)> {
-        self.mask
-            .entries()
-            .map(|([x, y, z], inside)| ([self.start[0] + x, self.start[1] + y, self.start[2] + z], inside))
+        self.mask.entries().map(|(index, inside)| (shifted(index, self.start), inside))
     }
 
     pub fn voxels(&self) -> impl Iterator<Item = Shape> {
@@ -45,7 +43,7 @@ impl Region {
             let (from, to) = (from - first, to - first);
             let (start, shape) = Bounds::of([from, to]).padded(reach).voxels_within(region.mask.shape);
             let along = (to - from) * spacing;
-            for index in indices(shape).map(|[x, y, z]| [start[0] + x, start[1] + y, start[2] + z]) {
+            for index in indices(shape).map(|index| shifted(index, start)) {
                 let offset = (point(index) - from) * spacing;
                 let aside = offset - along * (offset.dot(along) / along.length_squared().max(1e-9)).clamp(0.0, 1.0);
                 let in_slice = across.is_none_or(|axis| index[axis] as f32 == from[axis].round());

@@ -1,43 +1,56 @@
-//! Bytes to volumes and back. Nothing here knows a path.
+//! Files to volumes and labels, and back. Nothing here touches a file system.
 
+mod archive;
+mod catalogue;
+mod colour_table;
+mod dicom;
+mod entry;
+mod error;
+mod file;
+mod labels;
+mod metaimage;
+mod naming;
 mod nifti;
-mod nifti_header;
+mod nrrd;
+mod output;
+mod planes;
+mod raster;
+mod report;
+mod slabs;
+mod stl;
+mod text_header;
 
-pub use nifti::{Compression, read_nifti, write_nifti, write_nifti_as_float};
+pub use archive::ArchiveWriter;
+pub use catalogue::{Catalogue, MANIFEST};
+pub use entry::{Entry, Kind};
+pub use error::{ReadError, Refusal};
+pub use file::{File, Stream};
+use glam::{DAffine3, DVec3};
+pub use labels::{Labels, Placed};
+pub use naming::{distinct_names, numeric_order, stem};
+pub use output::Format;
+pub use planes::Planes;
+pub use report::{Provenance, Row, write_report};
 
-/// With its mask and uncertainty, a 16-bit scan of this size still fits in WebAssembly's 4 GiB.
+use crate::volume::Shape;
+
+/// An example and a scan of this size, with their masks, still fit in WebAssembly's 4 GiB.
 pub const MOST_VOXELS: u64 = 300_000_000;
 pub const MOST_BYTES: u64 = 1_200_000_000;
+/// In one drop or one archive.
+pub const MOST_FILES: usize = 200_000;
 
-/// Why a file cannot be read. Each text follows the file's name.
-#[derive(Debug, thiserror::Error)]
-pub enum ReadError {
-    #[error("is empty. Copy or download it again.")]
-    Empty,
-    #[error("is not a NIfTI file. Protovox opens .nii and .nii.gz; convert other formats first.")]
-    NotNifti,
-    #[error("is only a header, whose voxels belong in a separate .img file. Save the two as one .nii file.")]
-    HeaderOnly,
-    #[error("is truncated: it ends before the last of its data. Copy or download it again.")]
-    Truncated,
-    #[error("is damaged: its compressed data is corrupt ({0}). Copy or download it again.")]
-    Corrupt(std::io::Error),
-    #[error("has a damaged header: {0}.")]
-    Header(&'static str),
-    #[error("holds colour, complex or other voxels that are not plain numbers (NIfTI data type {0}).")]
-    VoxelType(i16),
-    #[error("is too large: it claims {0} voxels, and the limits are 300 million voxels and 1.2 GB uncompressed.")]
-    TooLarge(String),
-    #[error("does not fit in the memory that is free.")]
-    OutOfMemory,
-    #[error("is a series of {0} volumes. Take one of them with `protovox convert --frame N`.")]
-    SeveralFrames(u64),
-    #[error("has no frame {wanted}: it has {frames}, counted from 0.")]
-    NoSuchFrame { wanted: u64, frames: u64 },
-}
+/// Takes RAS to DICOM's and ITK's LPS, and back.
+const LPS: DAffine3 = DAffine3::from_cols(DVec3::NEG_X, DVec3::NEG_Y, DVec3::Z, DVec3::ZERO);
 
-impl From<std::io::Error> for ReadError {
-    fn from(error: std::io::Error) -> Self {
-        if error.kind() == std::io::ErrorKind::UnexpectedEof { Self::Truncated } else { Self::Corrupt(error) }
+/// The shape that a header claims, if it is within the limits.
+fn checked_shape(shape: [u64; 3], bytes_per_voxel: usize) -> Result<Shape, ReadError> {
+    let count = shape.into_iter().fold(1, u64::saturating_mul);
+    if count == 0 {
+        return Err(ReadError::Header("its dimensions are not valid".into()));
     }
+    if count > MOST_VOXELS || count * bytes_per_voxel as u64 > MOST_BYTES || shape.iter().any(|&side| side > 32_767) {
+        return Err(ReadError::TooLarge(format!("{} voxels", shape.map(|side| side.to_string()).join(" x "))));
+    }
+    Ok(shape.map(|side| side as usize))
 }

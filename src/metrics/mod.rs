@@ -16,6 +16,7 @@ use crate::volume::{Field, LabelMap, point};
 
 /// One label of one result.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(target_family = "wasm", derive(tsify::Tsify))]
 pub struct Score {
     pub label: u16,
     /// In percent.
@@ -35,12 +36,11 @@ pub fn score(predicted: &LabelMap, truth: &LabelMap, label: u16) -> Option<Score
     }
     let (start, shape) = either.voxels_within(truth.grid.shape);
     let [a, b] = [predicted, truth].map(|map| map.values.cropped(start, shape).map(|value| value == label));
-    Some(Score {
-        label,
-        dice: dice(&a.data, &b.data),
-        hd95: hd95(&a, &b, truth.grid.spacing().as_vec3a()),
-        confidence: None,
-    })
+    Some(score_masks(label, &a, &b, truth.grid.spacing().as_vec3a()))
+}
+
+pub fn score_masks(label: u16, a: &Field<bool>, b: &Field<bool>, spacing: Vec3A) -> Score {
+    Score { label, dice: dice(&a.data, &b.data), hd95: hd95(a, b, spacing), confidence: None }
 }
 
 /// 200 |A and B| / (|A| + |B|).

@@ -102,6 +102,12 @@ impl Tensors {
     }
 }
 
+/// Eight hexadecimal digits that tell one set of weights from another in a report.
+pub fn weights_id<'a>(layers: impl Iterator<Item = &'a Vec<f32>>) -> String {
+    let hash = layers.fold(0, |seed, layer| xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::cast_slice(layer), seed));
+    format!("{:08x}", hash >> 32)
+}
+
 /// Everything that is learned, on no device yet.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {

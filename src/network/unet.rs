@@ -132,11 +132,17 @@ pub fn volume_tensor([nx, ny, nz]: Shape, values: Vec<f32>, device: &Device) -> 
     Tensor::from_data(TensorData::new(values, [nz, ny, nx, channels]), device)
 }
 
-/// Waits for a tensor's values. One that is not finite means that the device went wrong, and
-/// nothing but zeros means that it never ran.
-pub async fn read_back<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, DeviceError> {
+/// Waits for a tensor's values.
+pub async fn values_of<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, DeviceError> {
     let data = tensor.into_data_async().await.map_err(|error| DeviceError::Failed(error.to_string()))?;
-    let values: Vec<f32> = data.try_into_vec().map_err(|error| DeviceError::Failed(error.to_string()))?;
-    let sound = values.iter().all(|value| value.is_finite()) && values.iter().any(|&value| value != 0.0);
+    data.try_into_vec().map_err(|error| DeviceError::Failed(error.to_string()))
+}
+
+/// A network's output. A value that is not finite means that the device went wrong, and nothing but zeros
+/// means that it never ran.
+pub async fn read_back<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, DeviceError> {
+    let values = values_of(tensor).await?;
+    let sound =
+        values.iter().fold(true, |all, value| all & value.is_finite()) && values.iter().any(|&value| value != 0.0);
     if sound { Ok(values) } else { Err(DeviceError::WrongNumbers) }
 }

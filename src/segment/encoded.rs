@@ -13,6 +13,7 @@ const EXAMPLE_VOXELS: usize = 620_000;
 const MOST_VOXELS: usize = 1_600_000;
 
 /// A scan and its examples, all encoded at one spacing and facing one way.
+#[derive(Clone)]
 pub struct Encoded {
     /// The scan on its working grid.
     pub scan: Image,

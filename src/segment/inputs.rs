@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Prediction;
 use crate::annotation::Annotation;
-use crate::volume::{Canonical, Image, LabelMap, Structure, Volume};
+use crate::volume::{Canonical, Image, Segments, Structure, Volume};
 
 /// Why a volume cannot be segmented or serve as an example. The text follows the file's name.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -26,8 +26,8 @@ pub struct Example {
 }
 
 impl Example {
-    /// `labels` lies on the volume's grid; see [`LabelMap::matched_to`].
-    pub fn new(volume: &Volume, labels: &LabelMap) -> Result<Self, BlankScan> {
+    /// `labels` lies on the volume's grid.
+    pub fn new(volume: &Volume, labels: &Segments) -> Result<Self, BlankScan> {
         assert_eq!(volume.grid, labels.grid);
         Ok(Self::whole(prepare(volume)?, Canonical::new(&volume.grid).structures(labels, |_| true)))
     }
@@ -41,7 +41,9 @@ impl Example {
         if !prompts.is_empty() {
             // A mark finer than the image's voxels would only damage the mask.
             let layers = Prediction { layers: drawn.layers.clone(), ..Prediction::default() };
-            structures.extend(Canonical::new(&image.grid).structures(&layers.paint(&image.grid).labels, |_| true));
+            structures.extend(
+                Canonical::new(&image.grid).structures(&Segments::of(&layers.paint(&image.grid).labels), |_| true),
+            );
             structures.sort_by_key(|structure| structure.label);
         }
         Self { image, structures, drawn: prompts.iter().map(|prompt| prompt.label).collect() }

@@ -26,6 +26,8 @@ mod prediction;
 mod segmenter;
 mod settings;
 
+#[cfg(feature = "compute")]
+pub use adnet::{Dot, Figure, Head, Lesson, Topic};
 pub use appraisal::{Appraisal, Confidence};
 #[cfg(feature = "compute")]
 pub use auto::Findings;

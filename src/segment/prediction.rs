@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropy};
 use crate::annotation::Prompt;
-use crate::volume::{Field, Grid, Image, LabelMap, Shape, Volume, Voxels, point};
+use crate::edit::Mask;
+use crate::volume::{Field, Grid, Image, LabelMap, Shape, point};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
+/// Voxels painted into a mask at a time, so that a dense one is never held whole.
+const SLAB: usize = 4_000_000;
 
 /// Part of one label's probability, in a box. A label's layers add up.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,18 +49,6 @@ pub struct Segmentation {
     pub labels: LabelMap,
     /// From 0, certain, to 255, a toss-up.
     pub uncertainty: Field<u8>,
-}
-
-impl Segmentation {
-    /// The labels, with the geometry of the scan that they were painted on.
-    pub fn mask_volume(&self, scan: &Volume) -> Volume {
-        scan.with_voxels(self.labels.to_voxels())
-    }
-
-    /// The uncertainty, scaled to 0..1.
-    pub fn uncertainty_volume(&self, scan: &Volume) -> Volume {
-        Volume { slope: 1.0 / 255.0, ..scan.with_voxels(Voxels::U8(self.uncertainty.data.clone())) }
-    }
 }
 
 /// An image as seen from the grid that is being painted.
@@ -99,6 +90,16 @@ impl Prediction {
         self.doubts.extend(other.doubts);
         self.obeyed.extend(other.obeyed);
         self.appraisal.confidences.extend(other.appraisal.confidences);
+    }
+
+    /// Replaces what was computed in a mask, but for the labels that stand.
+    pub fn paint_into(&self, mask: &mut Mask, stands: &[bool]) {
+        let grid = *mask.grid();
+        let ([nx, ny, nz], slices) = (grid.shape, (SLAB / grid.slice_size()).max(1));
+        for first in (0..nz).step_by(slices) {
+            let painted = self.paint(&grid.cropped([0, 0, first], [nx, ny, slices.min(nz - first)]));
+            mask.replace_computed(first, &painted.labels.values, &painted.uncertainty, stands);
+        }
     }
 
     /// Gives each voxel of a grid its likeliest label and its uncertainty.

@@ -5,26 +5,38 @@ use super::encoded::Encoded;
 use super::marked::Marked;
 use super::{Example, Findings, Layer, Method, Prediction, Progress, Settings, auto, parida};
 use crate::annotation::{Annotation, Correction};
-use crate::network::{Compute, DeviceError, Encoder, Model, Parida, ParidaModel, Refiner};
+use crate::formats::Provenance;
+use crate::network::{Compute, DeviceError, Encoder, Model, Parida, ParidaModel, Refiner, weights_id};
 use crate::volume::Image;
 
 /// A model on a device.
 pub struct Segmenter {
-    encoder: Encoder,
+    pub encoder: Encoder,
     refiner: Refiner,
     threshold: f32,
     parida: Option<Parida>,
+    /// Of the model, and of Parida's weights.
+    ids: [String; 2],
 }
 
 impl Segmenter {
     pub fn new(model: &Model, Compute { device, .. }: &Compute) -> Self {
         let (encoder, refiner) = (Encoder::new(model, device), Refiner::new(model, device));
-        Self { encoder, refiner, threshold: model.threshold, parida: None }
+        let ids = [weights_id(model.encoder.iter().chain(&model.refiner)), String::new()];
+        Self { encoder, refiner, threshold: model.threshold, parida: None, ids }
+    }
+
+    /// What a report says of a run with these examples.
+    pub fn provenance(&self, method: Method, examples: Vec<String>) -> Provenance {
+        let (model, version) =
+            (self.ids[usize::from(method == Method::Parida)].clone(), env!("CARGO_PKG_VERSION").into());
+        Provenance { method: method.name().into(), model, examples, version }
     }
 
     /// Adds the weights that [`Method::Parida`] needs.
     pub fn load_parida(&mut self, model: &ParidaModel) {
         self.parida = Some(Parida::new(model, &self.refiner.net.device()));
+        self.ids[1] = weights_id(model.layers.iter());
     }
 
     /// The masks that an annotation gives its own scan: whole ones as they are, and the rest drawn from their prompts.
@@ -99,13 +111,28 @@ impl Segmenter {
             let network = self.parida.as_ref().expect("Parida's weights are loaded before its first use");
             return parida::parida(network, examples, scan, progress).await;
         }
-        let encoded = Encoded::new(&self.encoder, examples, scan, progress).await?;
-        let head = Head::new(&encoded, examples, self.threshold, supervoxel_share);
+        let head = self.head(examples, scan, supervoxel_share, progress).await?;
         Ok(match method {
             Method::AdnetPlusPlus => head.adnet_plus_plus(beta, progress),
             Method::AlpnetPlusPlus => head.alpnet_plus_plus(examples, beta, progress),
             _ => head.adnet(),
         })
+    }
+
+    /// The paper's head, on the features of some examples and a scan.
+    pub async fn head(
+        &self,
+        examples: &[&Example],
+        scan: &Image,
+        supervoxel_share: f64,
+        progress: Progress<'_>,
+    ) -> Result<Head, DeviceError> {
+        Ok(Head::new(
+            Encoded::new(&self.encoder, examples, scan, progress).await?,
+            examples,
+            self.threshold,
+            supervoxel_share,
+        ))
     }
 
     /// The part of [`Method::Auto`] that concerns one example, for a caller that tries several sets of them.

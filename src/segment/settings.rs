@@ -25,6 +25,11 @@ pub enum Method {
 }
 
 impl Method {
+    /// As the command line and the page spell it.
+    pub fn name(self) -> &'static str {
+        ["auto", "adnet++", "adnet", "alpnet++", "parida"][self as usize]
+    }
+
     /// Whether it segments one class at a time, so that its classes may overlap.
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Adnet | Self::AlpnetPlusPlus | Self::Parida)

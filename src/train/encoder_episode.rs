@@ -85,7 +85,7 @@ impl EncoderEpisode {
     }
 
     /// The episode's loss, and the Dice of its prediction.
-    pub fn loss(&self, encoder: &Encoder, threshold: Tensor<1>) -> (Tensor<1>, f32) {
+    pub fn loss(&self, encoder: &Encoder, threshold: Tensor<1>) -> (Tensor<1>, Tensor<1>) {
         let [support, query] = [&self.support, &self.query].map(|view| {
             let masks =
                 self.classes.iter().flat_map(|&class| view.regions.data.iter().map(move |&id| f32::from(id == class)));
@@ -104,7 +104,7 @@ pub fn adnet_loss(
     support: (Tensor<2>, Tensor<2>),
     query: (Tensor<2>, Tensor<2>),
     threshold: Tensor<1>,
-) -> (Tensor<1>, f32) {
+) -> (Tensor<1>, Tensor<1>) {
     let ((support, support_masks), (query, query_masks)) = (support, query);
     let unit = |rows: Tensor<2>| rows.clone() / rows.square().sum_dim(1).add_scalar(1e-8).sqrt();
     let log_odds = |masks: Tensor<2>, example: Tensor<2>, scan: Tensor<2>| {
@@ -120,7 +120,7 @@ pub fn adnet_loss(
     let predicted = forward.detach().greater_elem(0.0).float();
     let swapped = cross_entropy(log_odds(predicted.clone(), query, support), support_masks).mean_dim(1);
     let swapped = (swapped * predicted.clone().sum_dim(1).clamp_max(1.0)).mean();
-    (segmentation + threshold.div_scalar(SCORE_SCALE) + swapped, soft_dice(predicted, query_masks).into_scalar())
+    (segmentation + threshold.div_scalar(SCORE_SCALE) + swapped, soft_dice(predicted, query_masks))
 }
 
 /// -y log p - (1 - y) log (1 - p), for p = sigmoid(log-odds).

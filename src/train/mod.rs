@@ -16,7 +16,7 @@ mod trainer;
 
 pub use checkpoint::Checkpoint;
 pub use encoder_episode::adnet_loss;
-pub use trainer::{Report, Trainer};
+pub use trainer::{Pending, Report, Trainer};
 
 use crate::network::{Architecture, Encoder, Parida, Refiner};
 use crate::random::Random;
@@ -52,6 +52,14 @@ pub struct Plan {
     pub rate: f64,
     /// Whether it starts from a trained model, whose threshold and position weight then stay as they are.
     pub adapting: bool,
+}
+
+impl Plan {
+    /// The usual length and rate, for training from the start or for `adapting` a model.
+    pub fn usual(network: Network, adapting: bool) -> Self {
+        let (steps, rate) = if adapting { (1000, 0.0015) } else { (5000, 0.004) };
+        Self { network, steps, seed: 0, rate, adapting }
+    }
 }
 
 #[derive(Default)]

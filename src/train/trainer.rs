@@ -9,7 +9,7 @@ use super::encoder_episode::EncoderEpisode;
 use super::parida_episode::ParidaEpisode;
 use super::refiner_episode::RefinerEpisode;
 use super::{Checkpoint, Network, Plan, Stream, TrainingData};
-use crate::network::{CLASSES, Encoder, Model, PROTOTYPE, Parida, ParidaModel, Refiner, UNet};
+use crate::network::{CLASSES, DeviceError, Encoder, Model, PROTOTYPE, Parida, ParidaModel, Refiner, UNet, values_of};
 
 const REFINER_BATCH: u64 = 2;
 /// The share of steps that also correct their first episode.
@@ -29,6 +29,20 @@ pub struct Report {
     pub loss: f32,
     /// On the step's own episodes, from 0 to 1. Not a number if the step drew no mask.
     pub dice: f32,
+}
+
+/// A step's loss and Dice, which the device may still be working on.
+pub struct Pending(Tensor<1>, Tensor<1>);
+
+impl Pending {
+    fn new(loss: Tensor<1>, dice: f32) -> Self {
+        let dice = Tensor::from_floats([dice], &loss.device());
+        Self(loss.detach(), dice)
+    }
+
+    pub async fn report(self) -> Result<Report, DeviceError> {
+        Ok(Report { loss: values_of(self.0).await?[0], dice: values_of(self.1).await?[0] })
+    }
 }
 
 pub struct Trainer {
@@ -63,13 +77,22 @@ impl Trainer {
         self.step
     }
 
-    pub fn step(&mut self) -> Report {
+    pub fn step(&mut self) -> Pending {
+        match self.plan.network {
+            Network::Encoder => self.encoder_step(),
+            Network::Refiner => self.step_by(|trainer| trainer.refiner_gradients()),
+            Network::Parida => self.step_by(Self::parida_gradients),
+        }
+    }
+
+    /// [`Self::step`] for a plan that trains the encoder. A program that calls only this links no other network's training.
+    pub fn encoder_step(&mut self) -> Pending {
+        self.step_by(Self::encoder_gradients)
+    }
+
+    fn step_by(&mut self, gradients: impl FnOnce(&mut Self) -> (Vec<Tensor<2>>, Pending)) -> Pending {
         self.cohort.advance_to(self.step);
-        let (gradients, report) = match self.plan.network {
-            Network::Encoder => self.encoder_gradients(),
-            Network::Refiner => self.refiner_gradients(),
-            Network::Parida => self.parida_gradients(),
-        };
+        let (gradients, report) = gradients(self);
         let rate = self.learning_rate();
         let net = match (&mut self.parida, self.plan.network) {
             (Some((parida, _)), _) => &mut parida.net,
@@ -86,21 +109,26 @@ impl Trainer {
         report
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
-        let read =
-            |net: &UNet| net.layers.iter().map(|layer| layer.try_to_vec_as().expect("layers are floats")).collect();
-        let model = Model {
-            encoder: read(&self.encoder.net),
-            position_weight: self.encoder.position_weight.clone().into_scalar(),
-            threshold: self.threshold.clone().into_scalar(),
-            refiner: read(&self.refiner.net),
+    pub async fn checkpoint(&self) -> Result<Checkpoint, DeviceError> {
+        let read = async |net: &UNet| {
+            let mut layers = Vec::new();
+            for layer in &net.layers {
+                layers.push(values_of(layer.clone()).await?);
+            }
+            Ok::<_, DeviceError>(layers)
         };
-        let parida = self.parida.as_ref().map(|(Parida { net, projection }, prototypes)| ParidaModel {
-            layers: read(net),
-            projection: projection.try_to_vec_as().expect("the projection is floats"),
-            prototypes: prototypes.clone(),
-        });
-        Checkpoint { plan: self.plan, step: self.step, model, parida, momentum: read(&self.momentum) }
+        let model = Model {
+            encoder: read(&self.encoder.net).await?,
+            position_weight: values_of(self.encoder.position_weight.clone()).await?[0],
+            threshold: values_of(self.threshold.clone()).await?[0],
+            refiner: read(&self.refiner.net).await?,
+        };
+        let mut parida = None;
+        if let Some((Parida { net, projection }, prototypes)) = &self.parida {
+            let (layers, projection) = (read(net).await?, values_of(projection.clone()).await?);
+            parida = Some(ParidaModel { layers, projection, prototypes: prototypes.clone() });
+        }
+        Ok(Checkpoint { plan: self.plan, step: self.step, model, parida, momentum: read(&self.momentum).await? })
     }
 
     /// Rises briefly, holds, and falls to nothing over the last 60% of the steps.
@@ -110,7 +138,7 @@ impl Trainer {
     }
 
     /// Also updates the two scalars.
-    fn encoder_gradients(&mut self) -> (Vec<Tensor<2>>, Report) {
+    fn encoder_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
         let episode = EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step));
         let encoder =
             Encoder { net: tracked_net(&self.encoder.net), position_weight: tracked(&self.encoder.position_weight) };
@@ -126,10 +154,10 @@ impl Trainer {
             *value = value.clone() - used.grad(&gradients).expect("the loss uses both").mul_scalar(rate);
         }
         let layers = encoder.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
-        (layers.collect(), Report { loss: loss.into_scalar(), dice })
+        (layers.collect(), Pending(loss.detach(), dice))
     }
 
-    fn refiner_gradients(&self) -> (Vec<Tensor<2>>, Report) {
+    fn refiner_gradients(&self) -> (Vec<Tensor<2>>, Pending) {
         let episode = |number| {
             let random = &mut Stream::Episodes.random(self.plan.seed, self.step * REFINER_BATCH + number);
             RefinerEpisode::random(&self.cohort, &self.encoder, random)
@@ -146,11 +174,11 @@ impl Trainer {
         let loss = Tensor::cat(losses, 0).mean();
         let gradients = loss.backward();
         let layers = refiner.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
-        (layers.collect(), Report { loss: loss.into_scalar(), dice: dice.iter().sum::<f32>() / dice.len() as f32 })
+        (layers.collect(), Pending::new(loss, dice.iter().sum::<f32>() / dice.len() as f32))
     }
 
     /// Alternates the paper's two losses, and updates the projection and the running prototypes.
-    fn parida_gradients(&mut self) -> (Vec<Tensor<2>>, Report) {
+    fn parida_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
         let (parida, running) = self.parida.as_mut().expect("its weights come with the plan");
         let network = Parida { net: tracked_net(&parida.net), projection: tracked(&parida.projection) };
         let random = &mut Stream::Episodes.random(self.plan.seed, self.step);
@@ -174,10 +202,7 @@ impl Trainer {
         // The nearest-neighbour loss does not reach the decoder.
         let gradient =
             |(layer, plain): (&Tensor<2>, &Tensor<2>)| layer.grad(&gradients).unwrap_or_else(|| plain.zeros_like());
-        (
-            network.net.layers.iter().zip(&parida.net.layers).map(gradient).collect(),
-            Report { loss: loss.into_scalar(), dice },
-        )
+        (network.net.layers.iter().zip(&parida.net.layers).map(gradient).collect(), Pending::new(loss, dice))
     }
 }
 

@@ -33,6 +33,12 @@ pub fn point([x, y, z]: Shape) -> Vec3A {
     Vec3A::new(x as i32 as f32, y as i32 as f32, z as i32 as f32)
 }
 
+/// An index within a box, as an index of the grid in which the box starts at `start`.
+#[inline(always)]
+pub fn shifted([x, y, z]: Shape, start: Shape) -> Shape {
+    [start[0] + x, start[1] + y, start[2] + z]
+}
+
 /// An index counted from the far end of each marked axis.
 #[inline(always)]
 pub fn mirrored(index: Shape, shape: Shape, axes: [bool; 3]) -> Shape {

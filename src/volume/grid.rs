@@ -23,6 +23,26 @@ impl Grid {
         self.shape.iter().product()
     }
 
+    /// The voxels in one slice across the third axis.
+    pub fn slice_size(&self) -> usize {
+        self.shape[0] * self.shape[1]
+    }
+
+    #[inline]
+    pub fn offset(&self, [x, y, z]: Shape) -> usize {
+        x + self.shape[0] * (y + self.shape[1] * z)
+    }
+
+    #[inline]
+    pub fn index(&self, offset: usize) -> Shape {
+        [offset % self.shape[0], offset / self.shape[0] % self.shape[1], offset / self.slice_size()]
+    }
+
+    /// The matrix to the world, row by row.
+    pub fn rows(&self) -> [[f64; 4]; 4] {
+        glam::DMat4::from(self.to_world).transpose().to_cols_array_2d()
+    }
+
     pub fn spacing(&self) -> DVec3 {
         [0, 1, 2].map(|axis| self.to_world.matrix3.col(axis).length()).into()
     }
@@ -56,6 +76,12 @@ impl Grid {
             let at = (to_voxels.transform_point3(world) + 0.5).floor();
             (at.cmpge(DVec3::ZERO) & at.cmplt(shape)).all().then(|| at.to_array().map(|place| place as usize))
         }
+    }
+
+    /// The voxel nearest to a point in voxel coordinates.
+    #[inline]
+    pub fn nearest_voxel(&self, at: Vec3A) -> Shape {
+        (at + 0.5).min(point(self.shape) - 1.0).to_array().map(|place| place as usize)
     }
 
     pub fn centre(&self) -> DVec3 {
@@ -100,19 +126,30 @@ impl Grid {
         Self::centred(self.centre() + directions * (odd * spacing / 2.0), directions, spacing, shape)
     }
 
-    /// Whether the two grids have the same voxel centres, in whatever order, to a tenth of a voxel.
-    pub fn coincides_with(&self, other: &Self) -> bool {
+    /// Whether all of its voxel centres are neighbouring ones of `other`, in whatever order, to a tenth of a voxel.
+    pub fn is_part_of(&self, other: &Self) -> bool {
         let map = self.map_to(other);
-        let unit_step = |axis: usize| {
-            let step = map.matrix3.col(axis);
-            self.shape[axis] == 1 || (step.round().abs().element_sum() == 1.0 && step.abs_diff_eq(step.round(), 0.1))
+        let (steps, first) = ([0, 1, 2].map(|axis| map.matrix3.col(axis).round()), map.translation.round());
+        let unit_step = |axis: usize| self.shape[axis] == 1 || steps[axis].abs().element_sum() == 1.0;
+        let on_the_lattice = |corner: Shape| {
+            let own = point(corner) * (point(self.shape) - 1.0);
+            let whole = first + steps[0] * own.x + steps[1] * own.y + steps[2] * own.z;
+            let inside = (whole.cmpge(Vec3A::ZERO) & whole.cmplt(point(other.shape))).all();
+            inside && map.transform_point3a(own).abs_diff_eq(whole, 0.1)
         };
-        let last = point(other.shape) - 1.0;
-        let on_a_corner = |corner: Shape| {
-            let at = map.transform_point3a(point(corner) * (point(self.shape) - 1.0));
-            at.abs().min((at - last).abs()).max_element() < 0.1
-        };
-        self.voxel_count() == other.voxel_count() && (0..3).all(unit_step) && indices([2; 3]).all(on_a_corner)
+        (0..3).all(unit_step) && indices([2; 3]).all(on_the_lattice)
+    }
+
+    /// Whether the two grids have the same voxel centres, in whatever order.
+    pub fn coincides_with(&self, other: &Self) -> bool {
+        self.voxel_count() == other.voxel_count() && self.is_part_of(other)
+    }
+
+    /// Whether its axes span three dimensions, with steps of a size that could be meant.
+    pub fn is_sound(&self) -> bool {
+        let sized = self.spacing().to_array().iter().all(|step| (1e-6..1e6).contains(step));
+        let near = self.to_world.translation.abs().max_element() < 1e9;
+        self.to_world.is_finite() && sized && near && self.directions().determinant().abs() > 0.05
     }
 
     /// For each world axis (right, anterior, superior), the grid's nearest axis and whether it runs backward.

@@ -9,13 +9,8 @@ const SAMPLES: usize = 200_000;
 /// histogram, a mild equalisation: soft tissue in raw CT gets more room than a linear window gives
 /// it, and the empty range above a scanner's padding value gets little.
 pub fn equalise(field: &mut Field<f32>) -> bool {
-    // An odd stride does not fall into step with the rows.
-    let stride = (field.data.len() / SAMPLES) | 1;
-    let mut sample: Vec<f32> = field.data.iter().step_by(stride).copied().filter(|value| value.is_finite()).collect();
-    sample.sort_unstable_by(f32::total_cmp);
-    let Some(last) = sample.len().checked_sub(1) else { return false };
-    let ranges = [last / 200, 0].map(|cut| (sample[cut], sample[last - cut]));
-    let Some((low, high)) = ranges.into_iter().find(|(low, high)| low < high) else { return false };
+    let sample = sorted_sample(field.data.len(), |offset| field.data[offset]);
+    let Some([low, high]) = inner_range(&sample) else { return false };
 
     let place = |value: f32| ((value - low) / (high - low)).clamp(0.0, 1.0) * BINS as f32;
     let mut histogram = Field::filled([BINS, 1, 1], 0.0);
@@ -33,4 +28,22 @@ pub fn equalise(field: &mut Field<f32>) -> bool {
         *value = (curve[bin] + (curve[bin + 1] - curve[bin]) * (at - bin as f32)) / curve[BINS];
     }
     true
+}
+
+/// The range of `count` values without their top and bottom 0.5%, if they differ at all.
+pub fn usual_range(count: usize, value: impl Fn(usize) -> f32) -> Option<[f32; 2]> {
+    inner_range(&sorted_sample(count, value))
+}
+
+fn sorted_sample(count: usize, value: impl Fn(usize) -> f32) -> Vec<f32> {
+    // An odd stride does not fall into step with the rows.
+    let offsets = (0..count).step_by((count / SAMPLES) | 1);
+    let mut sample: Vec<f32> = offsets.map(value).filter(|value| value.is_finite()).collect();
+    sample.sort_unstable_by(f32::total_cmp);
+    sample
+}
+
+fn inner_range(sample: &[f32]) -> Option<[f32; 2]> {
+    let last = sample.len().checked_sub(1)?;
+    [last / 200, 0].map(|cut| [sample[cut], sample[last - cut]]).into_iter().find(|[low, high]| low < high)
 }

@@ -43,6 +43,38 @@ impl Voxels {
         with_voxels!(self, data => data[offset] as f64)
     }
 
+    /// Little-endian, like every machine that Protovox runs on.
+    pub fn bytes(&self) -> &[u8] {
+        with_voxels!(self, data => bytemuck::cast_slice(data))
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        with_voxels!(self, data => bytemuck::cast_slice_mut(data))
+    }
+
+    pub fn extend_from_bytes(&mut self, bytes: &[u8]) {
+        fn extend<T: bytemuck::Pod>(data: &mut Vec<T>, bytes: &[u8]) {
+            data.extend(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>));
+        }
+        with_voxels!(self, data => extend(data, bytes));
+    }
+
+    /// No voxels of the same type.
+    pub fn emptied(&self) -> Self {
+        match self {
+            Self::U8(_) => Self::U8(Vec::new()),
+            Self::I8(_) => Self::I8(Vec::new()),
+            Self::U16(_) => Self::U16(Vec::new()),
+            Self::I16(_) => Self::I16(Vec::new()),
+            Self::U32(_) => Self::U32(Vec::new()),
+            Self::I32(_) => Self::I32(Vec::new()),
+            Self::U64(_) => Self::U64(Vec::new()),
+            Self::I64(_) => Self::I64(Vec::new()),
+            Self::F32(_) => Self::F32(Vec::new()),
+            Self::F64(_) => Self::F64(Vec::new()),
+        }
+    }
+
     pub fn bytes_per_voxel(&self) -> usize {
         fn size<T>(_: &[T]) -> usize {
             size_of::<T>()

@@ -1,10 +1,12 @@
+use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::document::Job;
-use crate::network::{Compute, DeviceChoice, DeviceError, Model, ModelError, ParidaModel};
-use crate::segment::{Method, Segmenter, Settings, Stage};
-use crate::volume::Image;
+use super::{about_model, explain};
+use crate::document::Workbench;
+use crate::network::{Compute, DeviceChoice, Model, ParidaModel};
+use crate::segment::{Dot, Lesson, Method, Segmenter, Settings, Stage, Topic};
+use crate::volume::{Image, LabelInfo};
 
 #[wasm_bindgen]
 extern "C" {
@@ -15,12 +17,31 @@ extern "C" {
     fn call(listener: &ProgressListener, this: JsValue, stage: JsValue, done: f32);
 }
 
+/// Without a threshold, it is the learned one.
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    topic: Topic,
+    threshold: Option<f32>,
+    supervoxel_share: f64,
+    labels: Vec<LabelInfo>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct Answer {
+    dots: Vec<Dot>,
+    caption: String,
+    threshold: f32,
+}
+
 /// A model on an open device.
 #[wasm_bindgen]
 pub struct Engine {
-    segmenter: Segmenter,
+    workbench: Workbench,
     device: String,
     scan: Option<Image>,
+    /// About the scan and the examples that are held, with the learned threshold.
+    lesson: Option<(Lesson, f32)>,
 }
 
 #[wasm_bindgen]
@@ -28,7 +49,8 @@ impl Engine {
     pub async fn open(model: Vec<u8>, device: Ts<DeviceChoice>) -> Result<Engine, JsError> {
         let model = Model::from_bytes(&model).map_err(about_model)?;
         let compute = Compute::open(device.to_rust()?).await.map_err(explain)?;
-        Ok(Self { segmenter: Segmenter::new(&model, &compute), device: compute.description, scan: None })
+        let workbench = Workbench::new(Segmenter::new(&model, &compute));
+        Ok(Self { workbench, device: compute.description, scan: None, lesson: None })
     }
 
     /// Starts with `GPU` or `CPU`.
@@ -40,48 +62,77 @@ impl Engine {
     /// Loads the weights that the method `parida` needs.
     #[wasm_bindgen(js_name = loadParida)]
     pub fn load_parida(&mut self, model: &[u8]) -> Result<(), JsError> {
-        self.segmenter.load_parida(&ParidaModel::from_bytes(model).map_err(about_model)?);
+        self.workbench.segmenter.load_parida(&ParidaModel::from_bytes(model).map_err(about_model)?);
         Ok(())
     }
 
     /// Keeps the image that the next runs and corrections are about.
     pub fn hold(&mut self, image: Vec<u8>) -> Result<(), JsError> {
-        self.scan = None;
+        (self.scan, self.lesson) = (None, None);
         self.scan = Some(postcard::from_bytes(&image)?);
+        Ok(())
+    }
+
+    /// Keeps the examples for the next runs.
+    pub fn learn(&mut self, examples: Vec<u8>) -> Result<(), JsError> {
+        self.workbench.set_examples(Vec::new());
+        self.workbench.set_examples(postcard::from_bytes(&examples)?);
+        self.lesson = None;
         Ok(())
     }
 
     /// Turns the document's job into an outcome for it to paint.
     pub async fn predict(
-        &self,
+        &mut self,
         job: Vec<u8>,
         method: Ts<Method>,
         listener: ProgressListener,
     ) -> Result<Vec<u8>, JsError> {
-        let job: Job = postcard::from_bytes(&{ job })?;
+        let job = postcard::from_bytes(&{ job })?;
         let settings = Settings { method: method.to_rust()?, ..Settings::default() };
         let progress = |stage: Stage, done| {
             listener.call(JsValue::NULL, stage.into_js().map(JsValue::from).unwrap_or_default(), done)
         };
-        let outcome = job.run(&self.segmenter, self.scan()?, settings, &progress).await.map_err(explain)?;
+        let outcome = self.workbench.run(job, held(&self.scan)?, settings, &progress).await.map_err(explain)?;
         Ok(postcard::to_stdvec(&outcome)?)
     }
 
     pub async fn correct(&self, correction: Vec<u8>) -> Result<Vec<u8>, JsError> {
-        let redrawn =
-            self.segmenter.correct(self.scan()?, &postcard::from_bytes(&correction)?).await.map_err(explain)?;
+        let redrawn = self
+            .workbench
+            .segmenter
+            .correct(held(&self.scan)?, &postcard::from_bytes(&correction)?)
+            .await
+            .map_err(explain)?;
         Ok(postcard::to_stdvec(&redrawn)?)
     }
 
-    fn scan(&self) -> Result<&Image, JsError> {
-        self.scan.as_ref().ok_or_else(|| JsError::new("No scan is held."))
+    /// One step of ADNet++. The pictures for the scan and for the first example are added to `pictures`.
+    pub async fn teach(&mut self, question: Ts<Question>, pictures: js_sys::Array) -> Result<Ts<Answer>, JsError> {
+        let Question { topic, threshold, supervoxel_share, labels } = question.to_rust()?;
+        let (lesson, learned) = match &mut self.lesson {
+            Some(lesson) => lesson,
+            none => {
+                self.workbench.prepare(Method::AdnetPlusPlus, &|_, _| ()).await.map_err(explain)?;
+                let examples =
+                    Some(self.workbench.examples()).filter(|all| all.iter().any(|one| !one.structures.is_empty()));
+                let examples = examples.ok_or_else(|| JsError::new("The lesson needs a labelled example."))?;
+                let head =
+                    self.workbench.segmenter.head(&examples, held(&self.scan)?, supervoxel_share, &|_, _| ()).await;
+                let lesson = Lesson::new(head.map_err(explain)?);
+                let learned = lesson.threshold();
+                none.insert((lesson, learned))
+            }
+        };
+        lesson.set(threshold.unwrap_or(*learned), supervoxel_share);
+        let figure = lesson.figure(topic, &labels);
+        for illustration in [figure.scan].iter().chain(&figure.example) {
+            pictures.push(&js_sys::Uint8Array::from(&postcard::to_stdvec(illustration)?[..]));
+        }
+        Ok(Answer { dots: figure.dots, caption: figure.caption, threshold: lesson.threshold() }.into_ts()?)
     }
 }
 
-fn about_model(error: ModelError) -> JsError {
-    JsError::new(&format!("The model {error}"))
-}
-
-fn explain(error: DeviceError) -> JsError {
-    JsError::new(&format!("The GPU cannot be used: {error}. Set Device to Auto or CPU."))
+fn held(scan: &Option<Image>) -> Result<&Image, JsError> {
+    scan.as_ref().ok_or_else(|| JsError::new("No scan is held."))
 }

@@ -1,36 +1,47 @@
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
+
 use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::document::{Document, Edit, Gesture, Overview, Role};
-use crate::formats::{Compression, MOST_BYTES, write_nifti, write_nifti_as_float};
-use crate::volume::{Volume, Voxels, point};
+use super::blobs::{Blob, Sink, file_of};
+use crate::document::{Choice, Document, Edit, Gesture, Output, Overview, Role, Survey, demo_files};
+use crate::metrics::Score;
+use crate::view::{Illustration, Scene, Shot};
 
-/// One shown slice, row by row. Overlays that do not exist are empty.
-#[wasm_bindgen(getter_with_clone)]
-pub struct Slice {
-    pub values: Vec<f32>,
-    pub labels: Vec<u16>,
-    /// From 0 to 255.
-    pub uncertainty: Vec<u8>,
+#[wasm_bindgen]
+extern "C" {
+    /// Is given a view that it must copy at once, and returns where the bytes can be read again.
+    #[wasm_bindgen(typescript_type = "{ store(key: string, name: string, lasting: boolean, bytes: Uint8Array): Blob }")]
+    pub type Store;
+
+    #[wasm_bindgen(method)]
+    fn store(store: &Store, key: &str, name: &str, lasting: bool, bytes: &[u8]) -> Blob;
 }
 
-/// What is at one voxel.
+/// What is open, as `recover` takes it, and the drops that it needs.
 #[derive(Serialize, Tsify)]
-pub struct Probe {
-    /// The index in the file.
-    voxel: [usize; 3],
-    /// In RAS millimetres.
-    world: [f64; 3],
-    value: f64,
-    label: u16,
-    uncertainty: Option<f32>,
+pub struct Snapshot {
+    contents: String,
+    drops: Vec<u32>,
 }
 
-/// A `sheet` is the id of an open image.
+/// A `sheet` is the id of an open image, and a `drop` the caller's number for some files.
 #[wasm_bindgen]
 #[derive(Default)]
-pub struct OpenFiles(Document);
+pub struct OpenFiles {
+    pub(super) document: Document,
+    pub(super) illustrations: BTreeMap<u32, Illustration>,
+    pub(super) scene: Scene,
+    pub(super) shot: Option<Shot>,
+}
+
+/// The demo's example, its labels or its scan.
+#[wasm_bindgen(js_name = demoFiles)]
+pub fn demo() -> Vec<js_sys::Uint8Array> {
+    demo_files().map(|bytes| bytes[..].into()).into()
+}
 
 #[wasm_bindgen]
 impl OpenFiles {
@@ -39,48 +50,95 @@ impl OpenFiles {
         Self::default()
     }
 
-    /// A larger file is refused, so it need not be read first.
-    #[wasm_bindgen(js_name = mostBytes)]
-    pub fn most_bytes() -> f64 {
-        MOST_BYTES as f64
-    }
-
     pub fn overview(&self) -> Result<Ts<Overview>, JsError> {
-        Ok(self.0.overview().into_ts()?)
+        Ok(self.document.overview().into_ts()?)
     }
 
-    pub fn open(&mut self, role: Ts<Role>, name: &str, bytes: Vec<u8>) -> Result<(), JsError> {
-        Ok(self.0.open(role.to_rust()?, name, bytes)?)
+    #[wasm_bindgen(js_name = addDrop)]
+    pub fn add_drop(&mut self, drop: u32, paths: Vec<String>, blobs: Vec<Blob>) -> Result<(), JsError> {
+        Ok(self.document.add_drop(drop, paths.iter().zip(blobs).map(|(path, blob)| file_of(path, blob)).collect())?)
     }
 
-    #[wasm_bindgen(js_name = openDemo)]
-    pub fn open_demo(&mut self) -> Result<(), JsError> {
-        Ok(self.0.open_demo()?)
+    pub fn survey(&self, drop: u32, zone: Option<Ts<Role>>) -> Result<Ts<Survey>, JsError> {
+        Ok(self.document.survey(drop, zone.map(|zone| zone.to_rust()).transpose()?)?.into_ts()?)
+    }
+
+    pub fn open(&mut self, drop: u32, choices: Vec<Ts<Choice>>) -> Result<(), JsError> {
+        Ok(self.document.open(drop, &choices.iter().map(Ts::to_rust).collect::<Result<Vec<_>, _>>()?)?)
     }
 
     pub fn edit(&mut self, sheet: u32, edit: Ts<Edit>) -> Result<(), JsError> {
-        Ok(self.0.edit(sheet, edit.to_rust()?)?)
+        Ok(self.document.edit(sheet, edit.to_rust()?)?)
     }
 
     pub fn undo(&mut self) {
-        self.0.undo();
+        self.document.undo();
     }
 
     pub fn redo(&mut self) {
-        self.0.redo();
+        self.document.redo();
+    }
+
+    pub fn visit(&mut self, member: usize) {
+        self.document.visit(member);
+    }
+
+    pub fn pending(&self, settings: &str) -> Vec<usize> {
+        self.document.pending(settings)
+    }
+
+    /// Stores the work that has changed, and describes the rest.
+    pub fn shelve(&mut self, store: &Store) -> Result<Ts<Snapshot>, JsError> {
+        for parcel in self.document.parcels() {
+            self.stock(
+                &parcel.key,
+                &parcel.name,
+                store.store(&parcel.key, &parcel.name, parcel.lasting, &parcel.bytes),
+            );
+        }
+        let (contents, drops) = self.document.snapshot();
+        Ok(Snapshot { contents, drops }.into_ts()?)
+    }
+
+    pub fn stock(&mut self, key: &str, name: &str, work: Blob) {
+        self.document.stock(key, name, file_of(key, work));
+    }
+
+    /// Returns the keys that are still in use.
+    #[wasm_bindgen(js_name = clearShelf)]
+    pub fn clear_shelf(&mut self) -> Vec<String> {
+        self.document.clear_shelf()
+    }
+
+    pub fn restore(&mut self, sheet: u32, work: Blob) -> Result<(), JsError> {
+        Ok(self.document.restore(sheet, &file_of("", work))?)
+    }
+
+    pub fn recover(&mut self, contents: &str, last_sheet: u32) -> Result<(), JsError> {
+        Ok(self.document.recover(contents, last_sheet)?)
     }
 
     /// The image as the worker that computes needs it.
     pub fn image(&self, sheet: u32) -> Result<Vec<u8>, JsError> {
-        Ok(postcard::to_stdvec(&self.0.sheet(sheet)?.scan.image)?)
+        Ok(postcard::to_stdvec(&self.document.sheet(sheet)?.scan.image)?)
+    }
+
+    pub fn examples(&self) -> Result<Vec<u8>, JsError> {
+        Ok(postcard::to_stdvec(&self.document.examples())?)
+    }
+
+    /// A text that changes whenever the examples do.
+    #[wasm_bindgen(js_name = examplesKey)]
+    pub fn examples_key(&self) -> String {
+        self.document.recipe("").to_string()
     }
 
     pub fn job(&self) -> Result<Vec<u8>, JsError> {
-        Ok(postcard::to_stdvec(&self.0.job()?)?)
+        Ok(postcard::to_stdvec(&self.document.job()?)?)
     }
 
-    pub fn finish(&mut self, outcome: &[u8]) -> Result<(), JsError> {
-        Ok(self.0.finish(&postcard::from_bytes(outcome)?)?)
+    pub fn finish(&mut self, outcome: &[u8], settings: &str) -> Result<(), JsError> {
+        Ok(self.document.finish(&postcard::from_bytes(outcome)?, settings)?)
     }
 
     #[wasm_bindgen(js_name = startStroke)]
@@ -91,67 +149,29 @@ impl OpenFiles {
         gesture: Ts<Gesture>,
         lasso: bool,
     ) -> Result<Option<Vec<u8>>, JsError> {
-        Ok(self
-            .0
-            .start_stroke(sheet, label, &gesture.to_rust()?, lasso)?
-            .as_ref()
-            .map(postcard::to_stdvec)
-            .transpose()?)
+        let correction = self.document.start_stroke(sheet, label, &gesture.to_rust()?, lasso)?;
+        Ok(correction.as_ref().map(postcard::to_stdvec).transpose()?)
     }
 
     #[wasm_bindgen(js_name = finishStroke)]
     pub fn finish_stroke(&mut self, redrawn: Option<Vec<u8>>) -> Result<(), JsError> {
-        Ok(self.0.finish_stroke(redrawn.as_deref().map(postcard::from_bytes).transpose()?.as_ref())?)
+        Ok(self.document.finish_stroke(redrawn.as_deref().map(postcard::from_bytes).transpose()?.as_ref())?)
     }
 
     #[wasm_bindgen(js_name = nextDoubtfulPlace)]
     pub fn next_doubtful_place(&mut self, sheet: u32) -> Result<Option<Vec<usize>>, JsError> {
-        Ok(self.0.next_doubtful_place(sheet)?.map(Vec::from))
+        Ok(self.document.next_doubtful_place(sheet)?.map(Vec::from))
     }
 
-    pub fn slice(&self, sheet: u32, across: usize, place: usize) -> Result<Slice, JsError> {
-        fn cut<T: Copy>(all: &[T], offsets: &[usize]) -> Vec<T> {
-            offsets.iter().map_while(|&at| all.get(at).copied()).collect()
-        }
-        let sheet = self.0.sheet(sheet)?;
-        let (mask, offsets): (_, Vec<usize>) =
-            (sheet.mask.borrow(), sheet.scan.overview.display.slice(across.min(2), place).collect());
-        Ok(Slice {
-            values: offsets.iter().map(|&at| sheet.scan.volume.value(at) as f32).collect(),
-            labels: mask.written_labels().map(|labels| cut(&labels.values.data, &offsets)).unwrap_or_default(),
-            uncertainty: cut(mask.uncertainty(), &offsets),
-        })
+    pub fn scores(&self, sheet: u32) -> Result<Vec<Ts<Score>>, JsError> {
+        Ok(self.document.sheet(sheet)?.scores().iter().map(Tsify::into_ts).collect::<Result<_, _>>()?)
     }
 
-    pub fn probe(&self, sheet: u32, x: usize, y: usize, z: usize) -> Result<Ts<Probe>, JsError> {
-        let sheet = self.0.sheet(sheet)?;
-        let (volume, voxel, mask) =
-            (&sheet.scan.volume, sheet.scan.overview.display.stored_index([x, y, z]), sheet.mask.borrow());
-        let probe = Probe {
-            voxel,
-            world: volume.grid.world(point(voxel)).into(),
-            value: volume.value_at(voxel),
-            label: mask.cell(voxel).label,
-            uncertainty: (!mask.uncertainty().is_empty()).then(|| f32::from(mask.cell(voxel).uncertainty) / 255.0),
-        };
-        Ok(probe.into_ts()?)
-    }
-
-    /// The mask, or else its uncertainty, as a `.nii.gz` file.
-    pub fn save(&self, sheet: u32, labels: bool) -> Result<Vec<u8>, JsError> {
-        let (sheet, mut file) = (self.0.sheet(sheet)?, Vec::new());
-        let (volume, mut mask) = (&sheet.scan.volume, sheet.mask.borrow_mut());
-        if labels {
-            write_nifti(&volume.with_voxels(mask.labels().to_voxels()), Compression::Gzip, &mut file)?;
-        } else {
-            let mut doubts = mask.uncertainty().to_vec();
-            doubts.resize(volume.voxels.len(), 0);
-            write_nifti_as_float(
-                &Volume { slope: 1.0 / 255.0, ..volume.with_voxels(Voxels::U8(doubts)) },
-                Compression::Gzip,
-                &mut file,
-            )?;
-        }
-        Ok(file)
+    /// Returns a name for the file.
+    pub fn save(&self, output: Ts<Output>, sink: &Sink) -> Result<String, JsError> {
+        let mut pieces = BufWriter::with_capacity(1 << 22, sink);
+        let name = self.document.save(output.to_rust()?, &mut pieces, &|done| sink.progress(done))?;
+        pieces.flush()?;
+        Ok(name)
     }
 }

@@ -4,7 +4,7 @@ use protovox::align::{align, matching_axes};
 use protovox::document::synthetic_subject;
 use protovox::random::Random;
 use protovox::segment::Example;
-use protovox::volume::{Grid, Image};
+use protovox::volume::{Grid, Image, Segments};
 
 use crate::support::*;
 
@@ -15,7 +15,7 @@ proptest! {
     fn a_known_motion_is_recovered_wherever_the_origin_is(seed: u64) {
         let random = &mut Random::new(&[seed]);
         let (volume, labels) = synthetic_subject(1, SMALL);
-        let example = Example::new(&volume, &labels).unwrap();
+        let example = Example::new(&volume, &Segments::of(&labels)).unwrap();
         // The scan is the example seen through a turned, stretched and shifted window, under an unrelated header.
         let pose = DMat3::from_rotation_z(random.uniform(-0.2, 0.2).into());
         let spacing = random.uniform_vector(0.9, 1.15).as_dvec3() * volume.grid.spacing();

@@ -2,7 +2,7 @@ use std::fs;
 use std::process::Command;
 
 use protovox::document::synthetic_subject;
-use protovox::formats::{Compression, read_nifti};
+use protovox::formats::Format;
 use protovox::metrics::{draw_boxes, label_slices};
 use protovox::network::Model;
 use protovox::random::Random;
@@ -23,8 +23,8 @@ impl Folder {
         let folder = Self(TempDir::new().unwrap());
         for (seed, shape) in [(1, SMALL), (2, [64, 50, 20]), (10, [56, 44, 22])] {
             let (image, labels) = synthetic_subject(seed, shape);
-            folder.write(&format!("images/{seed}.nii.gz"), &file_of(&image, Compression::Gzip));
-            folder.write(&format!("labels/{seed}.nii.gz"), &file_of(&as_volume(&labels), Compression::Gzip));
+            folder.write(&format!("images/{seed}.nii.gz"), &file_of(&image, Format::NiftiGzip));
+            folder.write(&format!("labels/{seed}.nii.gz"), &file_of(&as_volume(&labels), Format::NiftiGzip));
         }
         folder
     }
@@ -44,11 +44,11 @@ impl Folder {
     }
 
     fn volume(&self, name: &str) -> Volume {
-        read_nifti(&self.bytes(name), None).unwrap()
+        read_file(&self.bytes(name), None).unwrap()
     }
 
     fn labels(&self, name: &str) -> LabelMap {
-        LabelMap::from_volume(&self.volume(name)).unwrap()
+        labels_in(&self.volume(name)).unwrap()
     }
 
     /// Standard output if the command is to succeed, and standard error otherwise.
@@ -117,7 +117,7 @@ fn boxes_segment_their_own_scan_and_others_however_the_text_is_saved() {
 fn sparse_labels_are_completed_unless_told_otherwise() {
     let folder = Folder::new();
     let slices = label_slices(&folder.labels("labels/1.nii.gz"));
-    folder.write("slices.nii", &file_of(&as_volume(&slices), Compression::None));
+    folder.write("slices.nii", &file_of(&as_volume(&slices), Format::Nifti));
     folder.run(0, "segment images/1.nii.gz --example images/1.nii.gz slices.nii -o whole.nii");
     assert_dice(&folder.labels("whole.nii"), &folder.labels("labels/1.nii.gz"), 85.0);
     folder.run(0, "segment images/1.nii.gz --example images/1.nii.gz slices.nii --sparse no -o same.nii");
@@ -149,10 +149,38 @@ fn one_bad_scan_does_not_stop_the_others() {
 }
 
 #[test]
+fn a_folder_resumes_and_replaces_only_its_own_open_results() {
+    let folder = Folder::new();
+    for (name, from) in [("a/t2", "2"), ("b/T2", "10"), ("c/other", "1")] {
+        folder.write(&format!("scans/{name}.nii.gz"), &folder.bytes(&format!("images/{from}.nii.gz")));
+    }
+    folder.write("out/other_mask.nii.gz", b"not ours");
+    let names = ["a_t2", "b_T2", "other_2"].map(|name| format!("out/{name}_mask.nii.gz"));
+    let written = || names.each_ref().map(|name| fs::metadata(folder.0.path().join(name)).unwrap().modified().unwrap());
+    folder.run(0, &format!("segment scans {EXAMPLE} -o out --method adnet"));
+    let first = written();
+    folder.run(0, &format!("segment scans {EXAMPLE} -o out --method adnet"));
+    assert_eq!(written(), first);
+
+    folder.write(&names[0], &folder.bytes("labels/2.nii.gz"));
+    let before = written();
+    folder.run(0, "convert images/10.nii.gz labels/10.nii.gz -o more.protovox");
+    folder.run(0, &format!("segment scans {EXAMPLE} --examples more.protovox -o out --method adnet --accept b_T2"));
+    assert!(written()[..2] == before[..2] && written()[2] != before[2]);
+    assert_eq!(folder.bytes("out/other_mask.nii.gz"), b"not ours");
+    let table = String::from_utf8(folder.bytes("out/measurements.csv")).unwrap();
+    for (scan, ending) in [("a_t2,", ",,yes,adnet,"), ("b_T2,", ",accepted,no,adnet,"), ("other_2,", ",10; 1,0.")] {
+        assert!(table.lines().any(|line| line.starts_with(scan) && line.contains(ending)), "{table}");
+    }
+    folder.run(0, &format!("segment scans/c {EXAMPLE} -o out --method adnet --overwrite"));
+    assert_eq!(folder.volume("out/other_mask.nii.gz").grid.shape, SMALL);
+}
+
+#[test]
 fn wrong_labels_are_refused_by_file_and_cause() {
     let folder = Folder::new();
     let image = folder.volume("images/1.nii.gz");
-    folder.write("empty.nii", &file_of(&image.with_voxels(Voxels::U8(vec![0; image.voxels.len()])), Compression::None));
+    folder.write("empty.nii", &file_of(&with_voxels(&image, Voxels::U8(vec![0; image.voxels.len()])), Format::Nifti));
     folder.write("cut.nii.gz", &folder.bytes("labels/1.nii.gz")[..400]);
     let causes = [
         ("cut.nii.gz", "truncated"),
@@ -177,9 +205,8 @@ fn no_output_replaces_an_input_or_another_output() {
     let folder = Folder::new();
     folder.fails(&format!("segment images/2.nii.gz {EXAMPLE} -o images/../labels/1.nii.gz"), &["is an input"]);
     folder.fails(&format!("segment images/2.nii.gz {EXAMPLE} -o a.nii --uncertainty ./a.nii"), &["both"]);
-    folder.fails(&format!("segment images/2.nii.gz labels/2.nii.gz {EXAMPLE} -o out"), &["both"]);
     folder.fails(&format!("segment images {EXAMPLE} -o one.nii"), &["Give a folder"]);
-    folder.fails(&format!("segment images/2.nii.gz {EXAMPLE} -o mask.nrrd"), &[".nii.gz"]);
+    folder.fails(&format!("segment images/2.nii.gz {EXAMPLE} -o mask.tiff"), &[".nii.gz"]);
     folder.fails("convert images/1.nii.gz -o images/1.nii.gz", &["is an input"]);
 }
 
@@ -203,10 +230,10 @@ fn evaluate_scores_every_ordered_pair_in_numeric_order() {
 fn convert_keeps_voxels_and_geometry_and_tells_the_scan_from_its_labels() {
     let folder = Folder::new();
     let turned = restacked(&folder.volume("labels/1.nii.gz"), [1, 2, 0], [true; 3]);
-    folder.write("turned.nii", &file_of(&turned, Compression::None));
+    folder.write("turned.nii", &file_of(&turned, Format::Nifti));
     folder.run(0, "convert turned.nii images/1.nii.gz -o scan.nii --labels-out mask.nii");
     assert!(folder.volume("scan.nii") == folder.volume("images/1.nii.gz"));
-    assert!(folder.volume("mask.nii") == folder.volume("labels/1.nii.gz"));
+    assert!(folder.labels("mask.nii") == folder.labels("labels/1.nii.gz"));
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use glam::Vec3A;
 use proptest::prelude::*;
 use protovox::document::synthetic_subject;
-use protovox::edit::{Cell, Mask, Origin, Patch, Region, doubtful_place};
+use protovox::edit::{Cell, Mask, Origin, Region, doubtful_place};
 use protovox::metrics::dice;
 use protovox::random::Random;
-use protovox::volume::{Bounds, Grid, Shape, indices, point};
+use protovox::volume::{Bounds, Field, Grid, Shape, indices, point};
 
 use crate::support::*;
 
@@ -26,32 +26,37 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn any_changes_are_undone_and_redone_exactly_and_the_profiles_follow(seed: u64) {
+    fn a_copy_keeps_its_cells_and_the_profiles_and_packing_follow_any_changes(seed: u64) {
         let random = &mut Random::new(&[seed]);
-        let mut mask = Mask::empty(random_grid(random));
-        let (mut states, mut patches) = (vec![cells(&mask)], Vec::new());
+        let mut mask = Mask::empty(plain_grid([70, 40, 12].map(|side| 1 + random.below(side)), [1.0; 3]));
+        let (grid, mut copies) = (*mask.grid(), Vec::new());
         for _ in 0..3 {
-            let mut patch = Patch::default();
             for _ in 0..60 {
                 let origin = *random.pick(&[Origin::Computed, Origin::Implied, Origin::Drawn]);
                 let cell = Cell { label: *random.pick(&[0, 1, 65_535]), uncertainty: *random.pick(&[0, 200]), origin };
-                let at = mask.grid().shape.map(|side| random.below(side));
-                mask.set(at, cell, &mut patch);
+                let at = grid.shape.map(|side| random.below(side));
+                mask.set(at, cell);
                 prop_assert_eq!(mask.cell(at), cell);
             }
-            states.push(cells(&mask));
-            patches.push(patch);
+            copies.push((mask.clone(), cells(&mask)));
+            let labels = Field::from_fn(grid.shape, |[x, ..]| if random.chance(0.2) { 1 + x as u16 / 40 } else { 0 });
+            mask.replace_computed(0, &labels, &labels.map(|label| 100 * label as u8), &[false; 1 << 16]);
+            let kept = copies[copies.len() - 1].1.iter().zip(cells(&mask)).zip(&labels.data);
+            for ((old, new), &label) in kept {
+                prop_assert_eq!(new.label, if old.origin == Origin::Computed { label } else { old.label });
+            }
         }
-        let mut forward = Vec::new();
-        for (patch, state) in patches.into_iter().zip(&states).rev() {
-            forward.push(mask.revert(patch));
-            prop_assert_eq!(&cells(&mask), state);
-            let labels = mask.labels().clone();
-            prop_assert_eq!(mask.bounds(1), labels.bounds().get(&1).copied().unwrap_or(Bounds::EMPTY));
-            prop_assert!(mask.profiles().eq(Mask::new(labels, Origin::Drawn).profiles()));
+        for (copy, state) in copies {
+            let (mut packed, segments) = (Vec::new(), copy.segments(|_| true));
+            copy.pack(&mut packed);
+            let unpacked = Mask::unpack(grid, &mut &packed[..]).unwrap();
+            prop_assert!(cells(&copy) == state && cells(&unpacked) == state);
+            prop_assert_eq!(segments.flattened().values.data, Vec::from_iter(state.iter().map(|cell| cell.label)));
+            prop_assert_eq!(copy.bounds(1), segments.bounds(1));
+            let redrawn = Mask::new(segments, Origin::Drawn);
+prop_assert!(copy.profiles().eq(redrawn.profiles()) && copy.profiles().eq(unpacked.profiles()));
+            prop_assert!(Mask::unpack(grid, &mut &packed[..random.below(packed.len())]).is_none());
         }
-        forward.into_iter().rev().for_each(|patch| _ = mask.revert(patch));
-        prop_assert_eq!(&cells(&mask), &states[3]);
     }
 
     #[test]
@@ -143,7 +148,7 @@ fn doubtful_places_come_largest_first_and_skip_what_the_user_drew() {
     for (centre, radius, origin) in places {
         ball(&grid, centre, radius)
             .voxels()
-            .for_each(|at| mask.set(at, Cell { label: 0, uncertainty: 250, origin }, &mut Patch::default()));
+            .for_each(|at| _ = mask.set(at, Cell { label: 0, uncertainty: 250, origin }));
     }
     let mut visited = Vec::new();
     while let Some(place) = doubtful_place(&mask, &visited) {
@@ -154,4 +159,15 @@ fn doubtful_places_come_largest_first_and_skip_what_the_user_drew() {
         "{visited:?}"
     );
     assert!(visited.iter().all(|&at| mask.cell(at).origin == Origin::Computed && mask.cell(at).uncertainty > 0));
+}
+
+#[test]
+fn a_volumes_range_leaves_out_its_doubted_voxels_and_adds_the_doubted_background() {
+    let mut mask = Mask::empty(plain_grid([200, 4, 4], [1.0; 3]));
+    let cells =
+        [(0..10, 1, 0), (10..13, 1, 200), (13..18, 0, 200), (18..30, 0, 100), (150..160, 2, 130), (160..162, 0, 255)];
+    for (places, label, uncertainty) in cells {
+        places.for_each(|x| _ = mask.set([x, 1, 1], Cell { label, uncertainty, origin: Origin::Computed }));
+    }
+    assert_eq!(mask.voxel_ranges(), [(1, [13, 10, 18]), (2, [10, 0, 12])].into());
 }

@@ -1,8 +1,8 @@
 use glam::{DVec3, Vec3A};
 use proptest::prelude::*;
-use protovox::document::Display;
 use protovox::random::Random;
 use protovox::segment::{Layer, Prediction, prepare};
+use protovox::view::Display;
 use protovox::volume::{Field, Grid, Image, Volume, Voxels, components, equalise, indices, point};
 
 use crate::support::*;
@@ -74,8 +74,6 @@ proptest! {
             let moved = world(step) - world([0; 3]);
             prop_assert!(moved[axis] < 0.0);
             prop_assert!((moved.length() - display.spacing[axis]).abs() < 1e-6);
-            let main = moved.abs().max_position();
-            prop_assert!(display.letters[axis][1].starts_with(["LR", "PA", "IS"][main].as_bytes()[usize::from(moved[main] > 0.0)] as char));
         }
     }
 

@@ -1,10 +1,13 @@
 //! Every integration test, in one program because linking Burn is slow.
 
 mod alignment;
+mod cohort;
 mod command_line;
 mod convolution;
+mod dicom;
 mod document;
 mod editing;
+mod formats;
 mod formulas;
 mod geometry;
 mod labels;
@@ -16,3 +19,4 @@ mod segmenting;
 mod supervoxels;
 mod support;
 mod training;
+mod view;

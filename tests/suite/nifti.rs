@@ -1,6 +1,6 @@
 use glam::DMat4;
 use proptest::prelude::*;
-use protovox::formats::{Compression, ReadError, read_nifti, write_nifti_as_float};
+use protovox::formats::{Format, ReadError};
 use protovox::random::Random;
 use protovox::volume::{Volume, Voxels};
 
@@ -35,7 +35,7 @@ impl ByHand {
     }
 
     fn read(&self) -> Result<Volume, ReadError> {
-        read_nifti(&self.0, None)
+        read_file(&self.0, None)
     }
 }
 
@@ -56,7 +56,7 @@ fn the_sform_wins_and_an_output_repeats_both_forms() {
     let file = ByHand::with_qform().shorts(254, &[4]).floats(280, &sform).put(148, b"Jane's scan");
     let scan = file.read().unwrap();
     assert_close(&rows(&scan), &sform, 0.0);
-    let mask = file_of(&scan.with_voxels(Voxels::U8(vec![1; 24])), Compression::None);
+    let mask = file_of(&with_voxels(&scan, Voxels::U8(vec![1; 24])), Format::Nifti);
     assert_eq!(mask[252..328], file.0[252..328]);
     assert_eq!(mask[76..92], file.0[76..92]);
     assert!(mask[148..228].iter().all(|&byte| byte == 0), "the description is not copied");
@@ -79,8 +79,8 @@ fn scaling_applies_unless_its_slope_is_zero_or_not_a_number() {
 fn a_series_needs_a_frame() {
     let series = ByHand::new().shorts(40, &[4, 2, 3, 1, 4]);
     assert!(matches!(series.read(), Err(ReadError::SeveralFrames(4))));
-    assert_eq!(read_nifti(&series.0, Some(2)).unwrap().voxels, Voxels::I16((12..18).collect()));
-    assert!(matches!(read_nifti(&series.0, Some(4)), Err(ReadError::NoSuchFrame { .. })));
+    assert_eq!(read_file(&series.0, Some(2)).unwrap().voxels, Voxels::I16((12..18).collect()));
+    assert!(matches!(read_file(&series.0, Some(4)), Err(ReadError::NoSuchFrame { .. })));
     assert!(ByHand::new().shorts(40, &[5, 2, 3, 4, 1, 1]).read().is_ok());
 }
 
@@ -90,7 +90,7 @@ fn each_fault_is_named() {
     assert!(message(ByHand::new().shorts(42, &[30_000; 3])).contains("too large"));
     assert!(message(ByHand::new().shorts(42, &[600; 3])).contains("truncated"));
     assert!(message(ByHand::new().shorts(42, &[-2])).contains("dimensions"));
-    assert!(message(ByHand::new().shorts(70, &[128])).contains("colour"));
+    assert!(message(ByHand::new().shorts(70, &[32])).contains("complex"));
     assert!(message(ByHand::new().shorts(254, &[1])).contains("three dimensions"));
     assert!(message(ByHand::new().put(344, b"ni1")).contains(".img"));
     assert!(message(ByHand(b"a shopping list".into())).contains("not a NIfTI"));
@@ -99,17 +99,21 @@ fn each_fault_is_named() {
 
 #[test]
 fn a_wrong_checksum_is_noticed() {
-    let mut bytes = file_of(&ByHand::new().read().unwrap(), Compression::Gzip);
+    let mut bytes = file_of(&ByHand::new().read().unwrap(), Format::NiftiGzip);
     let checksum = bytes.len() - 8;
     bytes[checksum] ^= 1;
-    assert!(matches!(read_nifti(&bytes, None), Err(ReadError::Corrupt(_))));
+    assert!(matches!(read_file(&bytes, None), Err(ReadError::Corrupt(_))));
 }
 
 #[test]
-fn floats_are_written_with_their_scaling_applied() {
-    let (volume, mut bytes) = (ByHand::new().floats(112, &[0.5, 1.0]).read().unwrap(), Vec::new());
-    write_nifti_as_float(&volume, Compression::Gzip, &mut bytes).unwrap();
-    assert_eq!(read_nifti(&bytes, None).unwrap().voxels, Voxels::F32((0..24).map(|i| i as f32 / 2.0 + 1.0).collect()));
+fn a_pair_opens_plain_or_gzipped_and_analyze_has_no_orientation() {
+    let (whole, pair) = (ByHand::with_qform(), ByHand::with_qform().put(344, b"ni1").floats(108, &[0.0]));
+    let read = |header: &[u8]| {
+        entries_of(&[("a/b.hdr", &header[..348]), ("a/B.IMG", &whole.0[352..])]).unwrap()[0].volume(None).unwrap()
+    };
+    assert_eq!(read(&pair.0), whole.read().unwrap());
+    assert!(!read(&pair.put(344, &[0; 4]).0).oriented);
+    assert!(entries_of(&[("b.img", &whole.0[352..])]).is_err_and(|error| error.to_string().contains("b.hdr")));
 }
 
 proptest! {
@@ -118,8 +122,8 @@ proptest! {
     #[test]
     fn a_volume_comes_back_by_either_form(seed: u64, gzip: bool) {
         let volume = random_volume(&mut Random::new(&[seed]));
-        let by_sform = read_nifti(&file_of(&volume, if gzip { Compression::Gzip } else { Compression::None }), None).unwrap();
-        let by_qform = ByHand(file_of(&volume, Compression::None)).shorts(254, &[0]).read().unwrap();
+        let by_sform = read_file(&file_of(&volume, if gzip { Format::NiftiGzip } else { Format::Nifti }), None).unwrap();
+        let by_qform = ByHand(file_of(&volume, Format::Nifti)).shorts(254, &[0]).read().unwrap();
         prop_assert_eq!(&by_sform.voxels, &volume.voxels);
         assert_close(&rows(&by_sform), &rows(&volume), 1e-4);
         assert_close(&rows(&by_qform), &rows(&volume), 5e-3);
@@ -128,8 +132,8 @@ proptest! {
     #[test]
     fn a_file_cut_anywhere_is_called_truncated(seed: u64, gzip: bool) {
         let random = &mut Random::new(&[seed]);
-        let bytes = file_of(&random_volume(random), if gzip { Compression::Gzip } else { Compression::None });
-        let outcome = read_nifti(&bytes[..1 + random.below(bytes.len() - 1)], None);
+        let bytes = file_of(&random_volume(random), if gzip { Format::NiftiGzip } else { Format::Nifti });
+        let outcome = read_file(&bytes[..4 + random.below(bytes.len() - 4)], None);
         prop_assert!(matches!(outcome, Err(ReadError::Truncated)), "{:?}", outcome.err());
     }
 

@@ -9,7 +9,7 @@ use protovox::metrics::{click, draw_boxes, label_slices};
 use protovox::network::{Compute, Model};
 use protovox::random::Random;
 use protovox::segment::{Segmenter, Settings, prepare};
-use protovox::volume::{Field, LabelMap, Volume, point};
+use protovox::volume::{Field, LabelMap, Segments, Volume, point};
 
 use crate::support::*;
 
@@ -30,7 +30,7 @@ fn keeping(labels: &LabelMap, keep: impl Fn([usize; 3], u16) -> bool) -> LabelMa
 }
 
 fn coverage(volume: &Volume, labels: &LabelMap, sparse: Sparse) -> Vec<(u16, usize, bool)> {
-    let prompts = Annotation::from_labels(volume, labels, sparse).prompts;
+    let prompts = Annotation::from_labels(volume, &Segments::of(labels), sparse).prompts;
     prompts.iter().map(Coverage::of).map(|one| (one.label, one.slices, one.strokes)).collect()
 }
 
@@ -39,7 +39,7 @@ fn boxes_give_their_structures_however_the_scan_is_stored() {
     let (volume, truth) = subject();
     let turned = restacked(&volume, [2, 0, 1], [true, false, true]);
     for volume in [&volume, &turned] {
-        let (truth, mut annotation) = (truth.clone().matched_to(&volume.grid, "").unwrap(), Annotation::default());
+        let (truth, mut annotation) = (resampled(&truth, &volume.grid), Annotation::default());
         for drawn in draw_boxes(&truth, &mut Random::new(&[1])) {
             annotation.prompt(drawn.label).boxes.push(drawn.on(&volume.grid).unwrap());
         }
@@ -82,7 +82,7 @@ fn labelled_slices_in_any_plane_are_kept_exactly_and_completed() {
     };
     let sparse = keeping(&truth, |at, label| label != 0 && drawn(at, label));
     assert_eq!(coverage(&volume, &sparse, Sparse::Auto), [1, 2, 3, 4].map(|label| (label, 3, false)));
-    let found = complete(&volume, &Annotation::from_labels(&volume, &sparse, Sparse::Auto));
+    let found = complete(&volume, &Annotation::from_labels(&volume, &Segments::of(&sparse), Sparse::Auto));
     assert_dice(&found, &truth, 85.0);
     assert!(keeping(&found, |at, label| label != 0 && drawn(at, label)) == sparse);
     assert_eq!(coverage(&volume, &sparse, Sparse::No), []);
@@ -103,7 +103,7 @@ fn crossing_slices_and_strokes_are_recognised() {
     stroke.voxels().for_each(|at| labels.values[at] = 1);
     assert_eq!(coverage(&volume, &labels, Sparse::Auto), [(1, 0, true), (2, 2, false)]);
     assert_dice(
-        &complete(&volume, &Annotation::from_labels(&volume, &labels, Sparse::Auto)),
+        &complete(&volume, &Annotation::from_labels(&volume, &Segments::of(&labels), Sparse::Auto)),
         &keeping(&truth, |_, label| label <= 2),
         80.0,
     );
@@ -122,7 +122,7 @@ fn whole_masks_and_small_lesions_are_not_sparse_unless_the_user_says_so() {
         let labels =
             LabelMap { grid: truth.grid, values: Field::from_fn(truth.grid.shape, |at| u16::from(inside(at))) };
         let values = Field::from_fn(truth.grid.shape, |at| if inside(at) { 950.0 } else { volume.value_at(at) });
-        let volume = volume.with_voxels(protovox::volume::Voxels::F64(values.data));
+        let volume = with_voxels(&volume, protovox::volume::Voxels::F64(values.data));
         assert_eq!(coverage(&volume, &labels, Sparse::Auto), []);
         assert_eq!(coverage(&volume, &labels, Sparse::Yes), [(1, count, false)]);
     }

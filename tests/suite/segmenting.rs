@@ -43,7 +43,7 @@ fn the_structures_are_found_under_their_own_values_and_errors_are_doubted() {
 fn no_method_depends_on_how_the_files_are_stored() {
     let [example, (scan, _)] = pair();
     let turn = |volume: &Volume| restacked(volume, [2, 0, 1], [false, true, true]);
-    let turned = (turn(&example.0), LabelMap::from_volume(&turn(&as_volume(&example.1))).unwrap());
+    let turned = (turn(&example.0), labels_in(&turn(&as_volume(&example.1))).unwrap());
     let turned_scan = restacked(&scan, [1, 2, 0], [true, true, false]);
     for method in METHODS {
         let plain = segment_on(&Compute::cpu(), method, &[&example], &scan).labels;
@@ -90,7 +90,7 @@ fn a_lesion_is_found_wherever_it_lies_and_none_is_made_up() {
         let scan = Field::from_fn(values.shape, |at| {
             if inside(at) { 1000.0 + 18.0 * f64::from(random.normal()) } else { volume.value_at(at) }
         });
-        (volume.with_voxels(Voxels::F64(scan.data)), LabelMap { grid: volume.grid, values })
+        (with_voxels(volume, Voxels::F64(scan.data)), LabelMap { grid: volume.grid, values })
     };
     let [example, scan] = [1, 2].map(|seed| synthetic_subject(seed, [96, 76, 48]));
     let example = with_lesion(&example, [65.0, 10.0, 25.0], 15.0);
@@ -116,7 +116,7 @@ fn a_good_result_is_trusted_and_an_unrelated_scan_is_flagged() {
 
     let clouds = Field::from_fn([20; 3], |_| random.normal()).resized(scan.grid.shape);
     let bad =
-        predict_on(&Compute::cpu(), Method::Auto, &[&example], &scan.with_voxels(Voxels::F32(clouds.data))).appraisal;
+        predict_on(&Compute::cpu(), Method::Auto, &[&example], &with_voxels(&scan, Voxels::F32(clouds.data))).appraisal;
     assert!(bad.unlike_examples && bad.confidences.iter().any(|one| one.doubtful), "{bad:?}");
 }
 

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use proptest::test_runner::{Config, RngSeed};
 use protovox::annotation::Annotation;
-use protovox::formats::{Compression, write_nifti};
+use protovox::formats::{Catalogue, Entry, File, Format, Planes, ReadError};
 use protovox::metrics::score;
 use protovox::network::{Compute, DeviceChoice, Model, ParidaModel};
 use protovox::random::Random;
 use protovox::segment::{Example, Method, Prediction, Segmentation, Segmenter, Settings, prepare};
-use protovox::volume::{Field, Grid, LabelMap, Shape, Volume, Voxels, mirrored};
+use protovox::volume::{Field, Grid, LabelError, LabelMap, Segments, Shape, Volume, Voxels, mirrored};
 
 pub const SMALL: Shape = [60, 46, 24];
 pub const ORDERS: [Shape; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
@@ -88,17 +88,43 @@ pub fn restacked(volume: &Volume, order: Shape, reversed: [bool; 3]) -> Volume {
 }
 
 pub fn as_volume(labels: &LabelMap) -> Volume {
-    Volume::new(labels.grid, labels.to_voxels())
+    Volume::new(labels.grid, Voxels::U16(labels.values.data.clone()))
 }
 
-pub fn file_of(volume: &Volume, compression: Compression) -> Vec<u8> {
+/// Other voxels on a volume's grid, with its header geometry.
+pub fn with_voxels(volume: &Volume, voxels: Voxels) -> Volume {
+    Volume { header: volume.header.clone(), ..Volume::new(volume.grid, voxels) }
+}
+
+pub fn labels_in(volume: &Volume) -> Result<LabelMap, LabelError> {
+    Segments::from_volume(volume).map(|segments| segments.flattened())
+}
+
+pub fn resampled(labels: &LabelMap, grid: &Grid) -> LabelMap {
+    Segments::of(labels).resampled_to(grid).flattened()
+}
+
+pub fn file_of(volume: &Volume, format: Format) -> Vec<u8> {
     let mut bytes = Vec::new();
-    write_nifti(volume, compression, &mut bytes).unwrap();
+    format.write_values(&Planes::of(volume), &mut bytes).unwrap();
     bytes
 }
 
+pub fn files_of(files: &[(&str, &[u8])]) -> Vec<File> {
+    files.iter().map(|&(name, bytes)| File::from_bytes(name, bytes)).collect()
+}
+
+pub fn entries_of(files: &[(&str, &[u8])]) -> Result<Vec<Entry>, ReadError> {
+    Ok(Catalogue::new(files_of(files), &|_| None).nonempty("").map_err(|refusal| refusal.error)?.entries)
+}
+
+pub fn read_file(bytes: &[u8], frame: Option<u64>) -> Result<Volume, ReadError> {
+    entries_of(&[("file", bytes)])?[0].volume(frame).map_err(|refusal| refusal.error)
+}
+
 pub fn predict_on(compute: &Compute, method: Method, examples: &[&(Volume, LabelMap)], scan: &Volume) -> Prediction {
-    let examples: Vec<_> = examples.iter().map(|(image, labels)| Example::new(image, labels).unwrap()).collect();
+    let examples: Vec<_> =
+        examples.iter().map(|(image, labels)| Example::new(image, &Segments::of(labels)).unwrap()).collect();
     let (examples, image): (Vec<_>, _) = (examples.iter().collect(), prepare(scan).unwrap());
     let (mut segmenter, settings) =
         (Segmenter::new(&Model::shipped(), compute), Settings { method, ..Settings::default() });
@@ -116,7 +142,7 @@ pub fn segment(example: &(Volume, LabelMap), scan: &Volume) -> LabelMap {
 
 /// The Dice of each label of `truth`, which may be stored in another order.
 pub fn dice_by_label(found: &LabelMap, truth: &LabelMap) -> Vec<f64> {
-    let found = found.clone().resampled_to(&truth.grid, "the truth").unwrap();
+    let found = resampled(found, &truth.grid);
     truth.counts().iter().map(|&(label, _)| score(&found, truth, label).unwrap().dice).collect()
 }
 

@@ -3,6 +3,7 @@ use protovox::document::synthetic_subject;
 use protovox::network::{Model, ModelError, ParidaModel, Tensors};
 use protovox::segment::Example;
 use protovox::train::{Checkpoint, Network, Plan, Trainer, TrainingData};
+use protovox::volume::Segments;
 use safetensors::SafeTensors;
 use safetensors::tensor::TensorView;
 
@@ -14,15 +15,15 @@ fn start(network: Network, seed: u64) -> Checkpoint {
 
 fn run(from: &Checkpoint, steps: usize) -> (Checkpoint, Vec<f32>) {
     let (volume, labels) = synthetic_subject(1, SMALL);
-    let Example { image, structures, .. } = Example::new(&volume, &labels).unwrap();
+    let Example { image, structures, .. } = Example::new(&volume, &Segments::of(&labels)).unwrap();
     let data = TrainingData {
         scans: vec![image.clone()],
         shapes: vec![(image.grid, structures.clone())],
         outlined: vec![(image, structures)],
     };
     let mut trainer = Trainer::new(from, &data, &Device::flex());
-    let losses = (0..steps).map(|_| trainer.step().loss).collect();
-    (trainer.checkpoint(), losses)
+    let losses = (0..steps).map(|_| pollster::block_on(trainer.step().report()).unwrap().loss).collect();
+    (pollster::block_on(trainer.checkpoint()).unwrap(), losses)
 }
 
 #[test]

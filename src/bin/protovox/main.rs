@@ -1,10 +1,12 @@
 //! The command line. Only this folder knows paths.
 
+mod cohort;
 mod convert;
 mod evaluate;
 mod examples;
 mod files;
 mod info;
+mod inputs;
 mod run;
 mod segment;
 mod train;
@@ -23,7 +25,7 @@ enum Command {
     Evaluate(evaluate::Arguments),
     /// Train a network, without labels
     Train(train::Arguments),
-    /// Write a volume, or a scan and its labels, in another file
+    /// Write a scan, its labels or both in another format
     Convert(convert::Arguments),
     /// Describe volumes
     Info(info::Arguments),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use protovox::annotation::{Annotation, Correction};
+use protovox::formats::Provenance;
 use protovox::network::{Compute, DeviceChoice, DeviceError, Model, ParidaModel};
 use protovox::segment::{Beta, Example, Findings, Method, Prediction, Progress, Segmenter, Settings, Step};
 use protovox::volume::Image;
@@ -87,6 +88,15 @@ impl Runner {
 
     pub fn method(&self) -> Method {
         self.settings.method
+    }
+
+    pub fn provenance(&self, examples: Vec<String>) -> Provenance {
+        self.segmenter.provenance(self.method(), examples)
+    }
+
+    /// A text that differs whenever the settings or the weights do.
+    pub fn recipe(&self) -> String {
+        format!("{:?} {:?}", self.settings, self.provenance(Vec::new()))
     }
 
     pub fn example(&mut self, image: &Image, annotation: &Annotation, title: &str) -> Result<Example> {

@@ -2,12 +2,15 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use pollster::block_on;
+use protovox::formats::Entry;
 use protovox::network::{DeviceChoice, Model};
 use protovox::segment::{Example, prepare};
 use protovox::train::{Checkpoint, Network, Plan, Report, Trainer, TrainingData};
-use protovox::volume::{Canonical, LabelMap};
+use protovox::volume::{Canonical, LabelTable, Segments};
 
 use crate::files::{self, About};
+use crate::inputs::{self, Pick};
 use crate::run::open_device;
 
 const STEPS_PER_REPORT: u64 = 100;
@@ -48,11 +51,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let (scans, mut checkpoint_path) = (files::expand(&arguments.scans)?, arguments.output.clone());
+    let (scans, mut checkpoint_path) = (inputs::scans(&arguments.scans, &[])?.readable()?, arguments.output.clone());
     checkpoint_path.as_mut_os_string().push(".checkpoint");
     files::check_outputs(
         [&arguments.output],
-        scans.iter().chain(&arguments.outlined).chain(&arguments.shapes).chain(&arguments.from),
+        inputs::paths(&scans).chain(arguments.outlined.iter().chain(&arguments.shapes).chain(&arguments.from).cloned()),
     )?;
     let start = starting_point(&arguments, &checkpoint_path)?;
     let data = read_data(&scans, &arguments.outlined, &arguments.shapes)?;
@@ -69,7 +72,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         // The first report comes early, to show that the run is alive and how long it will take.
         let count =
             if trainer.steps_done() == 0 { 10 } else { STEPS_PER_REPORT - trainer.steps_done() % STEPS_PER_REPORT };
-        let reports: Vec<Report> = (0..count.min(steps - trainer.steps_done())).map(|_| trainer.step()).collect();
+        let pending: Vec<_> = (0..count.min(steps - trainer.steps_done())).map(|_| trainer.step()).collect();
+        let reports = pending.into_iter().map(|step| block_on(step.report())).collect::<Result<Vec<Report>, _>>()?;
         let mean = |values: Vec<f32>| values.iter().sum::<f32>() / values.len() as f32;
         let (step, loss) = (trainer.steps_done(), mean(reports.iter().map(|report| report.loss).collect()));
         let dice = 100.0 * mean(reports.iter().map(|report| report.dice).filter(|dice| !dice.is_nan()).collect());
@@ -77,11 +81,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
             loss.is_finite(),
             "training diverged before step {step}. The last checkpoint is intact; try a lower --rate."
         );
-        save(trainer.checkpoint())?;
+        save(block_on(trainer.checkpoint())?)?;
         let minutes = clock.elapsed().as_secs_f64() / 60.0 / (step - start.step) as f64 * (steps - step) as f64;
         eprintln!("step {step} of {steps}: loss {loss:.4}, Dice {dice:.1}, {minutes:.1} minutes left");
     }
-    save(trainer.checkpoint())?;
+    save(block_on(trainer.checkpoint())?)?;
     Ok(std::fs::remove_file(&checkpoint_path)?)
 }
 
@@ -95,8 +99,8 @@ fn starting_point(arguments: &Arguments, checkpoint: &Path) -> Result<Checkpoint
         checkpoint.display()
     );
     let &Arguments { network, steps, seed, rate, .. } = arguments;
-    let usual = if arguments.from.is_some() { (1000, 0.0015) } else { (5000, 0.004) };
-    let (steps, rate) = (steps.unwrap_or(usual.0), rate.unwrap_or(usual.1));
+    let usual = Plan::usual(network, arguments.from.is_some());
+    let (steps, rate) = (steps.unwrap_or(usual.steps), rate.unwrap_or(usual.rate));
     // `None` stands for the shipped weights.
     let from = arguments.from.as_deref().map(|path| Some(path).filter(|path| *path != "shipped" || path.exists()));
     ensure!(rate > 0.0 && rate < 1.0, "--rate must be between 0 and 1.");
@@ -104,7 +108,7 @@ fn starting_point(arguments: &Arguments, checkpoint: &Path) -> Result<Checkpoint
         network != Network::Encoder || (arguments.outlined.is_empty() && arguments.shapes.is_empty()),
         "--outlined and --shapes are not for the encoder, which uses no labels."
     );
-    let plan = Plan { network, steps, seed, rate, adapting: from.is_some() };
+    let plan = Plan { steps, seed, rate, ..usual };
     let model = match (from, network) {
         (Some(path), Network::Parida) => {
             return Ok(Checkpoint {
@@ -120,19 +124,22 @@ fn starting_point(arguments: &Arguments, checkpoint: &Path) -> Result<Checkpoint
     Ok(Checkpoint::start(model, plan))
 }
 
-fn read_data(scans: &[PathBuf], outlined: &[PathBuf], shapes: &[PathBuf]) -> Result<TrainingData> {
-    let mut data = TrainingData::default();
-    for path in scans {
-        data.scans.push(prepare(&files::read_volume(path, None)?).about(path)?);
+fn read_data(scans: &[Entry], outlined: &[PathBuf], shapes: &[PathBuf]) -> Result<TrainingData> {
+    let (mut data, pick) = (TrainingData::default(), Pick::default());
+    for entry in scans {
+        data.scans.push(prepare(&inputs::read(entry, &pick)?).about(entry.path.as_ref())?);
     }
     for [path, labels] in outlined.as_chunks().0 {
-        let volume = files::read_volume(path, None)?;
-        let Example { image, structures, .. } =
-            Example::new(&volume, &files::read_labels(labels, &volume, path, false)?).about(path)?;
+        let labels = inputs::label_entries(labels)?;
+        let entry = inputs::scan_at(path, &labels)?;
+        let volume = inputs::read(&entry, &pick)?;
+        let segments = inputs::place(&labels, &volume, &entry, &mut LabelTable::default(), false)?;
+        let Example { image, structures, .. } = Example::new(&volume, &segments).about(path)?;
         data.outlined.push((image, structures));
     }
     for path in shapes {
-        let labels = LabelMap::from_volume(&files::read_volume(path, None)?).about(path)?;
+        let labels = Segments::from_volume(&inputs::read(&inputs::scan_at(path, &[])?, &pick)?).about(path)?;
+        ensure!(!labels.runs.is_empty(), "{} has no labelled voxel.", path.display());
         let canonical = Canonical::new(&labels.grid);
         data.shapes.push((canonical.grid, canonical.structures(&labels, |_| true)));
     }

@@ -10,7 +10,6 @@ use crate::segment::formulas::{
 };
 use crate::segment::prediction::{Layer, Prediction};
 use crate::segment::{Beta, Example, Progress, Stage};
-use crate::supervoxel::felzenszwalb;
 use crate::volume::{Field, Image, indices, point};
 
 /// Windows along a slice's longer side.
@@ -25,10 +24,10 @@ type Pool = Vec<(Feature, f32)>;
 /// For the background and for the class.
 type Pools = [Vec<Pool>; 2];
 
-impl Head<'_> {
+impl Head {
     pub fn alpnet_plus_plus(&self, examples: &[&Example], beta: Beta, progress: Progress) -> Prediction {
         progress(Stage::Supervoxels, 0.0);
-        let supervoxels = felzenszwalb(&self.encoded.scan, self.least_supervoxel);
+        let supervoxels = self.supervoxels();
         let (means, Image { grid, values: features }) =
             (self.supervoxel_means(&supervoxels), &self.encoded.scan_features);
         let map = grid.map_to(&self.encoded.scan.grid);

@@ -1,6 +1,9 @@
 //! ADNet and ADNet++: the formulas applied to whole volumes.
 
 mod alpnet;
+mod lesson;
+
+pub use self::lesson::{Dot, Figure, Lesson, Topic};
 
 use glam::Vec3A;
 use rayon::prelude::*;
@@ -23,17 +26,19 @@ const RANDOM_PROTOTYPES: u64 = 10;
 const LABELS_PER_SWEEP: usize = 8;
 
 /// The head that turns features into a prediction.
-pub struct Head<'a> {
-    encoded: &'a Encoded,
+pub struct Head {
+    pub encoded: Encoded,
     threshold: f32,
     labels: Vec<u16>,
     /// For each label, the examples' features within it and their shares.
     members: Vec<Vec<(Feature, f32)>>,
-    least_supervoxel: usize,
+    /// The voxels of the smallest structure, and the share of that which a supervoxel has at least.
+    smallest: f64,
+    supervoxel_share: f64,
 }
 
-impl<'a> Head<'a> {
-    pub fn new(encoded: &'a Encoded, examples: &[&Example], threshold: f32, supervoxel_share: f64) -> Self {
+impl Head {
+    pub fn new(encoded: Encoded, examples: &[&Example], threshold: f32, supervoxel_share: f64) -> Self {
         let labels = labels_of(examples);
         let masks = |label: u16| {
             let pairs = examples.iter().zip(&encoded.example_features);
@@ -48,13 +53,17 @@ impl<'a> Head<'a> {
         let mean_volume =
             |&label: &u16| masks(label).map(|(mask, _)| mask.mass()).sum::<f64>() / masks(label).count() as f64;
         let smallest = labels.iter().map(mean_volume).fold(f64::MAX, f64::min);
-        let least_supervoxel = (supervoxel_share * smallest / encoded.scan.grid.voxel_volume()) as usize;
-        Self { encoded, threshold, labels, members, least_supervoxel }
+        let smallest = smallest / encoded.scan.grid.voxel_volume();
+        Self { encoded, threshold, labels, members, smallest, supervoxel_share }
+    }
+
+    pub fn supervoxels(&self) -> Supervoxels {
+        felzenszwalb(&self.encoded.scan, (self.supervoxel_share * self.smallest) as usize)
     }
 
     /// ADNet: each class against its own prototype, without refinement.
     pub fn adnet(&self) -> Prediction {
-        Prediction { layers: self.predict(|_, feature| feature), ..Prediction::default() }
+        Prediction { layers: self.predict(&self.prototypes(), |_, feature| feature), ..Prediction::default() }
     }
 
     /// ADNet++: uncertainty from random prototypes, then a prediction from features drawn toward their supervoxels.
@@ -62,10 +71,14 @@ impl<'a> Head<'a> {
         progress(Stage::Scoring, 0.0);
         let uncertainty = self.uncertainty();
         progress(Stage::Supervoxels, 0.0);
-        let supervoxels = felzenszwalb(&self.encoded.scan, self.least_supervoxel);
-        let means = self.supervoxel_means(&supervoxels);
+        let supervoxels = self.supervoxels();
         progress(Stage::Refining, 0.0);
-        let layers = self.predict(|voxel, feature| {
+        self.refined(uncertainty, &supervoxels, beta)
+    }
+
+    pub fn refined(&self, uncertainty: Field<f32>, supervoxels: &Supervoxels, beta: Beta) -> Prediction {
+        let means = self.supervoxel_means(supervoxels);
+        let layers = self.predict(&self.prototypes(), |voxel, feature| {
             let beta = beta.given(uncertainty.data[voxel]);
             refine_toward_supervoxel(feature, means[supervoxels.ids.data[voxel] as usize], beta)
         });
@@ -77,13 +90,21 @@ impl<'a> Head<'a> {
         }
     }
 
-    fn uncertainty(&self) -> Field<f32> {
-        let draw = |(class, members): (usize, &Vec<(Feature, f32)>), number| {
-            randomised_prototype(members.iter().copied(), &mut Random::new(&[number, class as u64])).unit()
+    fn prototypes(&self) -> Vec<Feature> {
+        self.members.iter().map(|members| masked_average(members.iter().copied()).unit()).collect()
+    }
+
+    /// One draw of a prototype for each class.
+    fn random_prototypes(&self, number: u64) -> Vec<Feature> {
+        let draw = |(class, members): (u64, &Vec<(Feature, f32)>)| {
+            randomised_prototype(members.iter().copied(), &mut Random::new(&[number, class])).unit()
         };
-        let draws: Vec<Vec<Feature>> = (0..RANDOM_PROTOTYPES)
-            .map(|number| self.members.iter().enumerate().map(|class| draw(class, number)).collect())
-            .collect();
+        (0..).zip(&self.members).map(draw).collect()
+    }
+
+    pub fn uncertainty(&self) -> Field<f32> {
+        let draws: Vec<_> =
+            (0..RANDOM_PROTOTYPES).into_par_iter().map(|number| self.random_prototypes(number)).collect();
         self.sweep(
             || [(); 2].map(|()| vec![0.0; self.labels.len() + 1]),
             |[mean, classes], _, feature| {
@@ -102,16 +123,14 @@ impl<'a> Head<'a> {
     }
 
     /// Each class's Y', from the features as `refine` leaves them. Painting takes the one multi-class step.
-    fn predict(&self, refine: impl Fn(usize, Feature) -> Feature + Sync) -> Vec<Layer> {
+    fn predict(&self, prototypes: &[Feature], refine: impl Fn(usize, Feature) -> Feature + Sync) -> Vec<Layer> {
         let mut layers = Vec::new();
-        for (labels, members) in self.labels.chunks(LABELS_PER_SWEEP).zip(self.members.chunks(LABELS_PER_SWEEP)) {
-            let prototypes: Vec<Feature> =
-                members.iter().map(|members| masked_average(members.iter().copied()).unit()).collect();
+        for (labels, prototypes) in self.labels.chunks(LABELS_PER_SWEEP).zip(prototypes.chunks(LABELS_PER_SWEEP)) {
             let shares = self.sweep(
                 || (),
                 |(), voxel, feature| {
                     let (feature, mut shares) = (refine(voxel, feature).unit(), [0.0; LABELS_PER_SWEEP]);
-                    for (share, &prototype) in shares.iter_mut().zip(&prototypes) {
+                    for (share, &prototype) in shares.iter_mut().zip(prototypes) {
                         *share = foreground(anomaly_score(feature, prototype), self.threshold);
                     }
                     shares

@@ -45,7 +45,7 @@ fn assert_share(prediction: &Prediction, slice: usize, expected: f32) {
 #[test]
 fn the_baseline_leaves_a_doubtful_slice_out() {
     let encoded = encoded(vec![features(&[A, A, B, MIXED])]);
-    let prediction = Head::new(&encoded, &[&example(&[7, 7, 9, 0])], THRESHOLD, 0.3).adnet();
+    let prediction = Head::new(encoded.clone(), &[&example(&[7, 7, 9, 0])], THRESHOLD, 0.3).adnet();
     assert_share(&prediction, 0, 0.952_574);
     assert_share(&prediction, 2, 0.268_941);
     assert_eq!(prediction.paint(&encoded.scan.grid).labels.values.data, [7, 7, 0, 7, 9, 9, 9, 9]);
@@ -54,7 +54,7 @@ fn the_baseline_leaves_a_doubtful_slice_out() {
 #[test]
 fn refinement_draws_a_doubtful_slice_toward_its_supervoxel() {
     let encoded = encoded(vec![features(&[A, A, B, MIXED])]);
-    let head = Head::new(&encoded, &[&example(&[7, 7, 9, 0])], THRESHOLD, 0.3);
+    let head = Head::new(encoded.clone(), &[&example(&[7, 7, 9, 0])], THRESHOLD, 0.3);
     assert_share(&head.adnet_plus_plus(Beta::Fixed(1.0), &|_, _| ()), 2, 0.268_941);
     assert_share(&head.adnet_plus_plus(Beta::Fixed(0.7), &|_, _| ()), 2, 0.607_854);
 
@@ -68,6 +68,6 @@ fn refinement_draws_a_doubtful_slice_toward_its_supervoxel() {
 #[test]
 fn a_prototype_pools_the_voxels_of_all_examples() {
     let encoded = encoded(vec![features(&[A, A, B]), features(&[MIXED, B])]);
-    let prediction = Head::new(&encoded, &[&example(&[7, 7, 0]), &example(&[7, 0])], THRESHOLD, 0.3).adnet();
+    let prediction = Head::new(encoded.clone(), &[&example(&[7, 7, 0]), &example(&[7, 0])], THRESHOLD, 0.3).adnet();
     assert_share(&prediction, 0, 0.928_095);
 }

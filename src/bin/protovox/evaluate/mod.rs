@@ -1,14 +1,17 @@
 mod trial;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use protovox::formats::{Entry, stem};
 use protovox::metrics::{Summary, folds, trials};
 use protovox::segment::prepare;
+use protovox::volume::LabelTable;
 
 use self::trial::{Prompt, Subject, run_trial};
-use crate::files::{self, About};
+use crate::files::About;
+use crate::inputs::{self, Pick};
 use crate::run::{Options, Runner};
 
 #[derive(clap::Args)]
@@ -36,16 +39,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let [images, labels] = ["images", "labels"].map(|folder| files::volumes_in(&arguments.dataset.join(folder)));
-    let (images, labels, prompt) = (images?, labels?, arguments.prompt);
+    let images = inputs::scans(&[arguments.dataset.join("images")], &[])?.readable()?;
+    let (labels, prompt) = (inputs::entries(&[arguments.dataset.join("labels")])?, arguments.prompt);
     ensure!(prompt.needs_examples() || arguments.shots.is_none(), "--shots is for prompts that use examples.");
     let shots = arguments
         .shots
         .map_or(if prompt == Prompt::Mixed { 4 } else { usize::from(prompt.needs_examples()) }, usize::from);
     ensure!(images.len() > shots, "{} has too few subjects: {} are needed.", arguments.dataset.display(), shots + 1);
-    let labels_for = |image: &PathBuf| {
-        let found = labels.iter().find(|labels| files::stem(labels) == files::stem(image));
-        found.with_context(|| format!("{} has no file of the same name in labels/.", image.display()))
+    let labels_for = |image: &Entry| {
+        let found = labels.iter().find(|labels| stem(labels.name()) == stem(image.name()));
+        found.with_context(|| format!("{} has no file of the same name in labels/.", image.path))
     };
     let labels = images.iter().map(labels_for).collect::<Result<Vec<_>>>()?;
 
@@ -67,13 +70,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     print(&Summary::new(outcomes), arguments.json)
 }
 
-fn read_subject(number: usize, image: &Path, labels: &Path, wanted: &[u16]) -> Result<Subject> {
-    let volume = files::read_volume(image, None)?;
-    let mut truth = files::read_labels(labels, &volume, image, false)?;
-    if !wanted.is_empty() {
-        truth.retain(wanted);
-    }
-    let (name, image) = (files::stem(image), prepare(&volume).about(image)?);
+fn read_subject(number: usize, image: &Entry, labels: &Entry, wanted: &[u16]) -> Result<Subject> {
+    let volume = inputs::read(image, &Pick::default())?;
+    let mut truth = inputs::place(std::slice::from_ref(labels), &volume, image, &mut LabelTable::default(), false)?;
+    truth.runs.retain(|label, _| wanted.is_empty() || wanted.contains(label));
+    let (name, image, truth) =
+        (stem(image.name()).into(), prepare(&volume).about(image.path.as_ref())?, truth.flattened());
     Ok(Subject {
         name,
         number: number as u64,

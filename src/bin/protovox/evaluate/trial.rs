@@ -8,7 +8,7 @@ use protovox::annotation::{Annotation, Correction, Sparse};
 use protovox::metrics::{Outcome, Reliability, Score, click, draw_boxes, label_slices, score};
 use protovox::random::Random;
 use protovox::segment::{Example, Findings, Method, Prediction, labels_of};
-use protovox::volume::{Bounds, Canonical, Image, LabelMap, Volume, point};
+use protovox::volume::{Bounds, Canonical, Image, LabelMap, Segments, Volume, point};
 
 use crate::run::Runner;
 
@@ -56,10 +56,12 @@ impl Subject {
         let mut annotation = Annotation::default();
         match prompt {
             Prompt::Mask | Prompt::Clicks => {
-                annotation.structures = Canonical::new(&self.truth.grid).structures(&self.truth, |_| true)
+                annotation.structures =
+                    Canonical::new(&self.truth.grid).structures(&Segments::of(&self.truth), |_| true)
             }
             Prompt::Slices => {
-                annotation = Annotation::from_labels(&self.volume, &label_slices(&self.truth), Sparse::Auto)
+                annotation =
+                    Annotation::from_labels(&self.volume, &Segments::of(&label_slices(&self.truth)), Sparse::Auto)
             }
             Prompt::Boxes | Prompt::OwnBoxes | Prompt::Mixed => {
                 for drawn in draw_boxes(&self.truth, &mut Random::new(&[self.number])) {
@@ -141,12 +143,11 @@ fn correct(runner: &mut Runner, scan: &Subject, labels: &[u16], found: &mut Labe
         let Some(stroke) = click(found, &scan.truth, label) else { continue };
         strokes.push(stroke);
         let bounds = found.bounds();
-        if let Some(correction) =
-            Correction::new(found, &Vec::from_iter(&strokes), |label| *bounds.get(&label).unwrap_or(&Bounds::EMPTY))
-        {
-            for (index, label, _) in
-                Correction::changes(correction.all.label, &runner.correct(&scan.image, &correction)?, found)
-            {
+        let (bounds_of, label_at) =
+            (|label| *bounds.get(&label).unwrap_or(&Bounds::EMPTY), |index| found.values[index]);
+        if let Some(correction) = Correction::new(&found.grid, label_at, &Vec::from_iter(&strokes), bounds_of) {
+            let redrawn = runner.correct(&scan.image, &correction)?;
+            for (index, label, _) in Correction::changes(correction.all.label, &redrawn, &found.grid, label_at) {
                 found.values[index] = label;
             }
         }

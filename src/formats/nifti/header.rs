@@ -4,7 +4,7 @@ use std::io::Read;
 
 use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3};
 
-use super::ReadError;
+use crate::formats::ReadError;
 use crate::volume::{Grid, HeaderGeometry, Shape};
 
 /// The byte offset of each field.
@@ -20,6 +20,7 @@ struct Layout {
     form_codes: usize,
     qform: usize,
     sform: usize,
+    intent_name: usize,
 }
 
 const NIFTI_1: Layout = Layout {
@@ -34,6 +35,7 @@ const NIFTI_1: Layout = Layout {
     form_codes: 252,
     qform: 256,
     sform: 280,
+    intent_name: 328,
 };
 const NIFTI_2: Layout = Layout {
     size: 540,
@@ -47,16 +49,23 @@ const NIFTI_2: Layout = Layout {
     form_codes: 344,
     qform: 352,
     sform: 400,
+    intent_name: 508,
 };
 const MILLIMETRES: u8 = 2;
+/// NIfTI has no field for an image whose low values are white, so its intent name says so.
+const INVERTED: &[u8] = b"MONOCHROME1";
 
+#[derive(Default)]
 pub struct Header {
     pub shape: [u64; 3],
     pub frames: u64,
     pub datatype: i16,
     pub big_endian: bool,
-    /// The bytes between the header and the first voxel.
-    pub gap: u64,
+    pub single_file: bool,
+    /// The header's own length, and where the first voxel lies in its file.
+    pub size: u64,
+    pub start: u64,
+    pub inverted: bool,
     pub slope: f64,
     pub intercept: f64,
     pub geometry: HeaderGeometry,
@@ -90,28 +99,38 @@ impl Fields {
     }
 }
 
+/// The layout that a header's first bytes announce, and whether it is big-endian.
+fn announced(size: [u8; 4]) -> Option<(Layout, bool)> {
+    match (u32::from_le_bytes(size), u32::from_be_bytes(size)) {
+        (348, _) => Some((NIFTI_1, false)),
+        (_, 348) => Some((NIFTI_1, true)),
+        (540, _) => Some((NIFTI_2, false)),
+        (_, 540) => Some((NIFTI_2, true)),
+        _ => None,
+    }
+}
+
+pub fn starts_header(bytes: &[u8]) -> bool {
+    bytes.first_chunk().is_some_and(|&size| announced(size).is_some())
+}
+
 impl Header {
     pub fn read(source: &mut impl Read) -> Result<Self, ReadError> {
         let mut size = [0; 4];
         source.read_exact(&mut size)?;
-        let (layout, big_endian) = match (u32::from_le_bytes(size), u32::from_be_bytes(size)) {
-            (348, _) => (NIFTI_1, false),
-            (_, 348) => (NIFTI_1, true),
-            (540, _) => (NIFTI_2, false),
-            (_, 540) => (NIFTI_2, true),
-            _ => return Err(ReadError::NotNifti),
-        };
+        let (layout, big_endian) = announced(size).ok_or(ReadError::Unknown)?;
         let mut fields = Fields { bytes: vec![0; layout.size], big_endian, wide: layout.size == NIFTI_2.size };
         source.read_exact(&mut fields.bytes[4..])?;
-        match &fields.bytes[layout.magic..][..3] {
-            b"n+1" | b"n+2" => {}
-            b"ni1" | b"ni2" => return Err(ReadError::HeaderOnly),
-            _ => return Err(ReadError::NotNifti),
+        let single_file = matches!(&fields.bytes[layout.magic..][..3], b"n+1" | b"n+2");
+        if !single_file && !matches!(&fields.bytes[layout.magic..][..3], b"ni1" | b"ni2") {
+            // Analyze, the format before NIfTI, has other things where the orientation is.
+            fields.bytes[layout.form_codes..].fill(0);
+            fields.bytes[layout.units] = 0;
         }
 
         let [rank, dims @ ..] = fields.integers::<8>(layout.dim, 8);
         if !(1..=7).contains(&rank) || dims[..rank as usize].iter().any(|&side| side < 1) {
-            return Err(ReadError::Header("its dimensions are not valid"));
+            return Err(ReadError::header("its dimensions are not valid"));
         }
         let side = |axis: usize| if axis < rank as usize { dims[axis] as u64 } else { 1 };
         let start = match fields.wide {
@@ -131,8 +150,11 @@ impl Header {
             frames: (3..7).map(side).fold(1, u64::saturating_mul),
             datatype: fields.integers::<1>(layout.datatype, 2)[0] as i16,
             big_endian,
+            single_file,
+            size: layout.size as u64,
             // Voxels never start before the four bytes that announce extensions.
-            gap: start.saturating_sub(layout.size as u64).max(4),
+            start: if single_file { start.max(layout.size as u64 + 4) } else { start },
+            inverted: fields.bytes[layout.intent_name..].starts_with(INVERTED),
             slope,
             intercept,
             geometry: HeaderGeometry { qform_code, sform_code, pixdim, qform, sform, space_unit },
@@ -140,7 +162,7 @@ impl Header {
     }
 
     /// The grid by the sform, else by the qform, else by the spacing alone.
-    pub fn grid(&self, shape: Shape) -> Result<Grid, ReadError> {
+    pub fn grid(&self, shape: Shape) -> Grid {
         let HeaderGeometry { qform_code, sform_code, pixdim: [handedness, spacing @ ..], qform, sform, space_unit } =
             self.geometry;
         let spacing = DVec3::from(spacing.map(|step| if step == 0.0 { 1.0 } else { step.abs() }));
@@ -162,13 +184,7 @@ impl Header {
             3 => 0.001,
             _ => 1.0,
         };
-        let grid = Grid { shape, to_world: DAffine3::from_scale(DVec3::splat(millimetres)) * affine };
-        let sized = grid.spacing().to_array().iter().all(|step| (1e-6..1e6).contains(step));
-        if grid.to_world.is_finite() && sized && grid.directions().determinant().abs() > 0.05 {
-            Ok(grid)
-        } else {
-            Err(ReadError::Header("its voxel-to-world matrix does not span three dimensions"))
-        }
+        Grid { shape, to_world: DAffine3::from_scale(DVec3::splat(millimetres)) * affine }
     }
 
     /// A little-endian NIfTI-1 header, up to the first voxel.
@@ -188,21 +204,22 @@ impl Header {
         put(NIFTI_1.form_codes, shorts(&[geometry.qform_code, geometry.sform_code]));
         put(NIFTI_1.qform, reals(&geometry.qform));
         put(NIFTI_1.sform, reals(&geometry.sform));
+        put(NIFTI_1.intent_name, if self.inverted { INVERTED.into() } else { Vec::new() });
         put(NIFTI_1.magic, b"n+1\0".into());
         bytes
     }
 }
 
-/// Header geometry for a grid that came from no file. A sheared grid gets no qform, which cannot hold it.
+/// Header geometry for a grid that came from no NIfTI file. A sheared grid gets no qform, which cannot hold it.
 pub fn describe(grid: &Grid) -> HeaderGeometry {
     let (spacing, origin) = (grid.spacing(), grid.to_world.translation);
     let handedness = grid.directions().determinant().signum();
     let rotation = grid.directions() * DMat3::from_diagonal(DVec3::new(1.0, 1.0, handedness));
-    let turn = DQuat::from_mat3(&rotation);
+    let turn = DQuat::from_mat3(&rotation).normalize();
     let turn = turn * turn.w.signum();
     let rows = DMat4::from(grid.to_world).transpose().to_cols_array();
     HeaderGeometry {
-        qform_code: (rotation.transpose() * rotation).abs_diff_eq(DMat3::IDENTITY, 1e-5).into(),
+        qform_code: (rotation.transpose() * rotation).abs_diff_eq(DMat3::IDENTITY, 1e-4).into(),
         sform_code: 1,
         pixdim: [handedness, spacing.x, spacing.y, spacing.z],
         qform: [turn.x, turn.y, turn.z, origin.x, origin.y, origin.z],
