@@ -4,6 +4,8 @@ PROTOVOX_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/protovox
 SETUP := scripts/setup.sh "$(PROTOVOX_TOOLS)"
 TOOLS := export PATH="$(PROTOVOX_TOOLS)/rust/bin:$(PROTOVOX_TOOLS)/node/bin:$(PROTOVOX_TOOLS)/bin:$$PATH" &&
 WASM_PACK := wasm-pack build --release --target web --mode no-install --no-opt --no-pack
+# The names of its functions would be a quarter of each module.
+WASM_CARGO := --locked --config profile.release.package.protovox.strip=true
 CLIPPY := cargo clippy --release --locked
 CLIPPY_WASM := $(CLIPPY) --lib --target wasm32-unknown-unknown --no-default-features
 
@@ -38,8 +40,9 @@ screenshot: site browser
 	$(TOOLS) cd www && node tests/screenshot.js ../docs/screenshot.png
 
 wasm: web-tools
-	$(TOOLS) $(WASM_PACK) --out-dir www/pkg/document -- --locked --no-default-features
-	$(TOOLS) $(WASM_PACK) --out-dir www/pkg/compute -- --locked --no-default-features --features compute
+	$(TOOLS) $(WASM_PACK) --out-dir www/pkg/document -- $(WASM_CARGO) --no-default-features
+	$(TOOLS) $(WASM_PACK) --out-dir www/pkg/compute -- $(WASM_CARGO) --no-default-features --features compute
+	$(TOOLS) $(WASM_PACK) --out-dir www/pkg/train -- $(WASM_CARGO)
 
 rust-tools:
 	$(SETUP) rust

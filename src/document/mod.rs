@@ -125,6 +125,11 @@ pub struct Document {
 }
 
 impl Document {
+    /// An empty document that follows another, and gives none of that one's ids again.
+    pub fn after(last_id: u32) -> Self {
+        Self { opened: last_id.into(), ..Self::default() }
+    }
+
     pub fn sheet(&self, id: u32) -> Result<&Sheet> {
         self.contents.sheet(id)
     }

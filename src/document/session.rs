@@ -128,11 +128,10 @@ impl Document {
         (serde_json::to_string(&manifest).expect("the manifest is plain data"), drops.into_iter().collect())
     }
 
-    /// Opens again what a snapshot lists, once its drops and its work have been added. Sheets are numbered after `last_id`.
-    pub fn recover(&mut self, snapshot: &str, last_id: u32) -> Result {
+    /// Opens again what a snapshot lists, once its drops and its work have been added.
+    pub fn recover(&mut self, snapshot: &str) -> Result {
         let manifest = Manifest::parse(snapshot.as_bytes()).map_err(|error| about("What was open", error))?;
         let (mut contents, mut notes) = (Contents::default(), Vec::new());
-        self.opened.set(last_id.max(self.opened.get()));
         self.follow(manifest, &mut contents, &mut |error| {
             notes.push(error.0);
             Ok(())

@@ -39,8 +39,9 @@ impl Surface {
         let to_world =
             (grid.to_world * DAffine3::from_mat3_translation(DMat3::from_diagonal(size), first)).as_affine3a();
         let (turn, mirrored) = (to_world.matrix3.inverse().transpose(), to_world.matrix3.determinant() < 0.0);
+        let smooth = blurred.blurred(2);
         let normal = |at: Vec3A| {
-            let fall = Vec3A::AXES.map(|step| blurred.sample(at - step) - blurred.sample(at + step));
+            let fall = Vec3A::AXES.map(|step| smooth.sample(at - step) - smooth.sample(at + step));
             (turn * Vec3A::from(fall)).normalize_or(Vec3A::Z)
         };
         let triangles = net.indices.as_chunks().0.iter().map(|&[a, b, c]| if mirrored { [a, c, b] } else { [a, b, c] });

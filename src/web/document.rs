@@ -45,9 +45,10 @@ pub fn demo() -> Vec<js_sys::Uint8Array> {
 
 #[wasm_bindgen]
 impl OpenFiles {
+    /// Its sheets are numbered after `last_sheet`.
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(last_sheet: u32) -> Self {
+        Self { document: Document::after(last_sheet), ..Self::default() }
     }
 
     pub fn overview(&self) -> Result<Ts<Overview>, JsError> {
@@ -114,8 +115,8 @@ impl OpenFiles {
         Ok(self.document.restore(sheet, &file_of("", work))?)
     }
 
-    pub fn recover(&mut self, contents: &str, last_sheet: u32) -> Result<(), JsError> {
-        Ok(self.document.recover(contents, last_sheet)?)
+    pub fn recover(&mut self, contents: &str) -> Result<(), JsError> {
+        Ok(self.document.recover(contents)?)
     }
 
     /// The image as the worker that computes needs it.

@@ -206,7 +206,7 @@ fn a_session_and_a_snapshot_each_bring_everything_back() {
 
     let mut recovered = opened.reloaded();
     recovered.document.add_drop(drop, files_of(&[("day.protovox", &session)])).unwrap();
-    recovered.document.recover(&opened.document.snapshot().0, 50).unwrap();
+    recovered.document.recover(&opened.document.snapshot().0).unwrap();
     for copy in [&opened, &recovered] {
         let (own, first) = (copy.document.overview(), page.document.overview());
         assert!(

@@ -1,11 +1,12 @@
 // Serves the built site, and drives it in headless Chromium as a user would.
-import { existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
 import { chromium } from "playwright-core";
-import { preview } from "vite";
+import { serve } from "./server.js";
 
 const QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
-const SOFTWARE_WEBGPU = [
+export const SOFTWARE_WEBGPU = [
   "--enable-unsafe-webgpu",
   "--enable-features=Vulkan",
   "--use-vulkan=swiftshader",
@@ -13,10 +14,25 @@ const SOFTWARE_WEBGPU = [
 ];
 const LONG = 900_000;
 
-function findChromium() {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
+export function onPath(...names) {
+  const paths = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+  return paths.find((path) => existsSync(path));
+}
+
+export function launchChromium(flags) {
   // With neither, Playwright uses the browser that it downloaded.
-  return process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
+  return chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium"), args: [...QUIET, ...flags] });
+}
+
+/** A new folder with some files, by their paths in it. It is removed at the end. */
+export function folderOf(files) {
+  const folder = mkdtempSync(join(tmpdir(), "protovox-"));
+  process.setMaxListeners(0).on("exit", () => rmSync(folder, { recursive: true }));
+  for (const [path, bytes] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), bytes);
+  }
+  return folder;
 }
 
 /** Counts a worker's WebGPU dispatches, whatever the page says about its device. */
@@ -31,23 +47,19 @@ function countDispatches() {
 }
 
 export async function startBrowser({ webgpu }) {
-  const root = new URL("..", import.meta.url).pathname;
-  const server = await preview({
-    root,
-    base: "/under/a/path/",
-    logLevel: "silent",
-    preview: { host: "127.0.0.1", port: 0 },
-  });
-  const browser = await chromium.launch({
-    executablePath: findChromium(),
-    args: [...QUIET, ...(webgpu ? SOFTWARE_WEBGPU : ["--disable-gpu"])],
-  });
+  const [server, browser] = [await serve(), await launchChromium(webgpu ? SOFTWARE_WEBGPU : ["--disable-gpu"])];
   return {
-    async open(options = {}) {
-      const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, ...options });
-      const user = new User(page);
-      await page.goto(server.resolvedUrls.local[0]);
-      return user;
+    server,
+    /** A user with a browser profile of their own. The one before is closed. */
+    async open({ query = "", ...options } = {}) {
+      await Promise.all(browser.contexts().map((context) => context.close()));
+      // A service worker would take requests away from the tests that change them.
+      const context = await browser.newContext({
+        viewport: { width: 1280, height: 720 },
+        serviceWorkers: "block",
+        ...options,
+      });
+      return User.arriving(context, server.url + query);
     },
     async close() {
       await browser.close();
@@ -56,11 +68,19 @@ export async function startBrowser({ webgpu }) {
   };
 }
 
-class User {
+export class User {
+  static async arriving(context, url) {
+    const user = new User(await context.newPage());
+    await user.page.goto(url);
+    await user.idle();
+    return user;
+  }
+
   constructor(page) {
     this.page = page;
     this.requests = [];
-    page.on("request", (request) => this.requests.push(request));
+    page.setDefaultTimeout(Number(process.env.PATIENCE ?? 60_000));
+    page.context().on("request", (request) => this.requests.push(request));
     page.on("worker", (worker) => worker.evaluate(countDispatches).catch(() => {}));
   }
 
@@ -84,6 +104,57 @@ class User {
     );
     await this.field(zone).dispatchEvent("drop", { dataTransfer });
     await this.idle();
+  }
+
+  /** Drags files and folders from the disk onto a zone, or onto the viewer, and waits until they are opened or asked about. */
+  async dropPaths(zone, files) {
+    const { x, y } = await (zone ? this.field(zone) : this.page.locator("#views")).boundingBox();
+    const session = await this.page.context().newCDPSession(this.page);
+    for (const type of ["dragEnter", "dragOver", "drop"]) {
+      await session.send("Input.dispatchDragEvent", {
+        type,
+        x: x + 20,
+        y: y + 20,
+        data: { items: [], files, dragOperationsMask: 1 },
+      });
+    }
+    await this.page.waitForFunction(() => document.querySelector("progress[hidden], dialog[open]"), null, {
+      timeout: LONG,
+    });
+  }
+
+  /** Opens a folded part of a panel. */
+  async unfold(name) {
+    await this.page.getByText(name, { exact: true }).click();
+  }
+
+  /** The pixels of a view that are near a colour: their number and their box, with the view's middle and mean brightness. */
+  measure(view, colour, tolerance = 10) {
+    return this.field(view).evaluate(
+      (canvas, [wanted, within]) => {
+        const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const [xs, ys] = [new Set(), new Set()];
+        let [brightness, count] = [0, 0];
+        for (let at = 0; at < data.length; at += 4) {
+          brightness += (4 * data[at + 1]) / data.length;
+          if (wanted.every((channel, index) => Math.abs(channel - data[at + index]) < within)) {
+            xs.add((at / 4) % width);
+            ys.add(Math.floor(at / 4 / width));
+            count += 1;
+          }
+        }
+        return {
+          count,
+          left: Math.min(...xs),
+          top: Math.min(...ys),
+          width: xs.size,
+          height: ys.size,
+          middle: width / 2,
+          brightness,
+        };
+      },
+      [colour, tolerance],
+    );
   }
 
   async dropAll({ example, labels, scan }) {
@@ -153,6 +224,18 @@ class User {
 
   async save(button) {
     const [download] = await Promise.all([this.page.waitForEvent("download"), this.button(button).click()]);
+    await this.idle();
     return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
+  }
+}
+
+/** Tries a check until it passes, for what a worker draws a moment later. */
+export async function eventually(check, tries = 300) {
+  try {
+    return await check();
+  } catch (error) {
+    if (tries === 0) throw error;
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    return eventually(check, tries - 1);
   }
 }

@@ -36,7 +36,16 @@ function subject(shape, steps, origin, { size, shift }) {
   }
   const affine = steps.map((row, world) => [...row, origin[world]]);
   const file = (voxels) => niftiFile(shape, affine, voxels);
-  return { image: file(image), labels: file(labels), empty: file(labels.map(() => 0)), file, values: labels };
+  return {
+    image: file(image),
+    labels: file(labels),
+    empty: file(labels.map(() => 0)),
+    file,
+    values: labels,
+    intensities: image,
+    shape,
+    affine,
+  };
 }
 
 /** A subject's labels under other values. Those that `values` leaves out become background. */
@@ -51,10 +60,64 @@ export const EXAMPLE = subject([40, 30, 16], [[4, 0, 0], [0, 4, 0], [0, 0, 6]], 
 export const SCAN = subject([18, 36, 46], [[0, 0.5, -3.5], [0, -3.5, -0.5], [-5.5, 0, 0]], [210, 35, -900], { size: 1.15, shift: 5 });
 export const PAIR = { example: EXAMPLE.image, labels: EXAMPLE.labels, scan: SCAN.image };
 
-const ARRAYS = { 2: Uint8Array, 4: Int16Array, 16: Float32Array, 64: Float64Array, 512: Uint16Array };
+/** Another patient on the example's grid. */
+export function patient(number) {
+  return subject(EXAMPLE.shape, [[4, 0, 0], [0, 4, 0], [0, 0, 6]], [-80, -60, -40], { size: 0.85 + (number % 7) / 20, shift: number / 10 }); // prettier-ignore
+}
+
+export const PATIENT_NAME = "Secret^Patient";
+
+/** A subject's slices as DICOM files, by name, in implicit little-endian. */
+export function dicomSeries({ intensities, shape: [nx, ny, nz], affine }, number, folder = "") {
+  const element = ([tag, value]) => {
+    const bytes =
+      typeof value === "string" ? Buffer.from(value.length % 2 ? `${value} ` : value) : Buffer.from(value.buffer);
+    return Buffer.concat([
+      Buffer.from(Uint16Array.of(tag >>> 16, tag & 0xffff).buffer),
+      Buffer.from(Uint32Array.of(bytes.length).buffer),
+      bytes,
+    ]);
+  };
+  const column = (axis) => affine.map((row, world) => (world < 2 ? -row[axis] : row[axis]));
+  const [lengths, text] = [
+    [0, 1].map((axis) => Math.hypot(...column(axis))),
+    (numbers) => numbers.map((one) => one.toFixed(6)).join("\\"),
+  ];
+  const slice = (z) => [
+    [0x00080016, "1.2.840.10008.5.1.4.1.1.4"],
+    [0x00080018, `1.${number}.${z}`],
+    [0x00080060, "MR"],
+    [0x0008103e, `<i>series ${number}`],
+    [0x00100010, PATIENT_NAME],
+    [0x0020000e, `1.${number}`],
+    [0x00200011, String(number)],
+    [0x00200032, text(column(3).map((start, world) => start + z * column(2)[world]))],
+    [0x00200037, text([0, 1].flatMap((axis) => column(axis).map((step) => step / lengths[axis])))],
+    [0x00280010, Uint16Array.of(ny)],
+    [0x00280011, Uint16Array.of(nx)],
+    [0x00280030, text(lengths.toReversed())],
+    [0x00280100, Uint16Array.of(16)],
+    [0x00280103, Uint16Array.of(1)],
+    [0x7fe00010, Int16Array.from(intensities.slice(z * nx * ny, (z + 1) * nx * ny))],
+  ];
+  return Object.fromEntries(
+    Array.from({ length: nz }, (_, z) => [`${folder}IM${number}-${nz - z}`, Buffer.concat(slice(z).map(element))]),
+  );
+}
+
+const ARRAYS = {
+  2: Uint8Array,
+  4: Int16Array,
+  8: Int32Array,
+  128: Uint8Array,
+  16: Float32Array,
+  64: Float64Array,
+  512: Uint16Array,
+};
 
 export function readNifti(bytes) {
-  const data = nifti.decompress(Uint8Array.from(bytes).buffer);
+  const stored = new Uint8Array(bytes).buffer;
+  const data = nifti.isCompressed(stored) ? nifti.decompress(stored) : stored;
   const header = nifti.readHeader(data);
   return { header, voxels: new ARRAYS[header.datatypeCode](nifti.readImage(header, data)) };
 }
@@ -75,6 +138,20 @@ export function diceByLabel(mask, truth) {
     const [own, other] = [found, expected].map((voxels) => voxels.filter((value) => value === label).length);
     return (200 * shared) / (own + other);
   });
+}
+
+/** The mean RAS position of a label's voxels. */
+export function centreOf(file, label) {
+  const { header, voxels } = readNifti(file);
+  const [[, nx, ny], offsets] = [header.dims, [...voxels.keys()].filter((at) => voxels[at] === label)];
+  const mean = (place) => offsets.reduce((sum, at) => sum + place(at), 0) / offsets.length;
+  const index = [
+    mean((at) => at % nx),
+    mean((at) => Math.floor(at / nx) % ny),
+    mean((at) => Math.floor(at / nx / ny)),
+    1,
+  ];
+  return header.affine.slice(0, 3).map((row) => row.reduce((sum, step, axis) => sum + step * index[axis], 0));
 }
 
 export function assertDice(mask, truth, least) {

@@ -2,7 +2,6 @@ import { state } from "./store";
 
 export type Colour = readonly [number, number, number];
 
-export const DOUBT: Colour = [255, 40, 150];
 const NO_LABEL: Colour = [228, 233, 240];
 
 /** The colour of each label that is not hidden. */

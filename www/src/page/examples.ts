@@ -2,7 +2,7 @@
 import type { SheetOverview, Sparse } from "../protovox";
 import { edit } from "./actions";
 import { counted, find, fromTemplate } from "./dom";
-import { shownSheet, state, update, watch } from "./store";
+import { isLabelled, shownSheet, state, update, watch } from "./store";
 
 function exampleRow({ image }: SheetOverview) {
   const row = fromTemplate("example-row");
@@ -36,8 +36,8 @@ export function mountExamples() {
     () => {
       const [{ kept = [], example, scan } = {}, shown] = [state.overview, shownSheet()];
       find(HTMLElement, "#examples").replaceChildren(...kept.map(exampleRow));
-      another.hidden = !example?.structures.length && !example?.boxes.length;
-      use.disabled = !scan?.structures.length && !scan?.boxes.length;
+      another.hidden = !example || !isLabelled(example);
+      use.disabled = !scan || !isLabelled(scan);
       const drawn =
         shown?.image.id === scan?.image.id
           ? shown?.coverage.length || shown?.sparse !== "auto"

@@ -1,8 +1,9 @@
 // The list of labels, and what can be done to one as a whole.
-import type { LabelInfo, Reshape } from "../protovox";
-import { change, edit, protovox } from "./actions";
+import type { LabelInfo, Reshape, Score } from "../protovox";
+import { change, draw, edit, protovox } from "./actions";
 import { cssColour } from "./colours";
-import { brief, find, fromTemplate } from "./dom";
+import { find, fromTemplate, latestOnly, replaceRows, rough } from "./dom";
+import { onKey } from "./keys";
 import { look, shownSheet, state, update, watch } from "./store";
 
 function labelRow(info: LabelInfo) {
@@ -12,19 +13,42 @@ function labelRow(info: LabelInfo) {
   const boxed = sheet?.boxes.some(({ label }) => label === info.value);
   find(HTMLElement, ".swatch", row).style.background = cssColour(info.colour);
   find(HTMLElement, ".label", row).textContent = info.name;
-  const volume = found && `${brief(Number(found.millilitres.toPrecision(3)))} ml`;
+  const volume = found && `${rough(found.millilitres)} ml`;
   find(HTMLElement, ".volume", row).textContent = volume ?? (boxed ? "boxed" : sheet?.hasRun ? "not found" : "");
-  const notes = [confidence && `${confidence.doubtful ? "doubtful" : "confidence"} ${confidence.value.toFixed(2)}`];
+  const notes = [
+    confidence && `${confidence.doubtful ? "doubtful" : "confidence"} ${confidence.value.toFixed(2)}`,
+    found && found.range[0] < found.range[1] && `${found.range.map(rough).join(" to ")} ml`,
+  ];
   const rating = find(HTMLElement, ".confidence", row);
   rating.textContent = [...notes, info.hidden && "hidden", info.locked && "locked"].filter(Boolean).join(", ");
   rating.classList.toggle("doubtful", confidence?.doubtful === true);
   const button = find(HTMLButtonElement, "button", row);
-  button.dataset["label"] = String(info.value);
+  row.dataset["key"] = button.dataset["label"] = String(info.value);
   button.addEventListener("click", () => {
-    update({ label: info.value });
+    update({ label: info.value, hover: undefined });
     if (found && state.tool === "look") look({ cursor: found.middle });
   });
   return row;
+}
+
+function scoreText({ dice, hd95 }: Score) {
+  return `Dice ${dice.toFixed(1)}${hd95 === undefined ? "" : `, HD95 ${rough(hd95)} mm`}`;
+}
+
+async function showScores() {
+  const [overview, sheet] = [state.overview, shownSheet()];
+  const scores =
+    sheet?.referenceName !== undefined && sheet.hasMask && state.pending === 0
+      ? await protovox.scores(sheet.image.id)
+      : [];
+  for (const score of overview === state.overview && sheet?.image.id === state.shown ? scores : []) {
+    find(HTMLElement, `[data-label="${score.label}"] .score`).textContent = scoreText(score);
+  }
+}
+
+function stepLabel(by: number) {
+  const values = [0, ...(state.overview?.labels ?? []).map(({ value }) => value)];
+  update({ label: values.at((values.indexOf(state.label) + by) % values.length) ?? 0 });
 }
 
 function activeLabel() {
@@ -50,7 +74,7 @@ function mountEditor() {
   find(HTMLElement, "#delete-label").addEventListener("click", () => edit({ kind: "deleteLabel", label: state.label }));
   for (const button of document.querySelectorAll<HTMLElement>("[data-reshape]")) {
     button.addEventListener("click", () =>
-      edit({ kind: "reshape", label: state.label, how: button.dataset["reshape"] as Reshape }),
+      draw({ kind: "reshape", label: state.label, how: button.dataset["reshape"] as Reshape }),
     );
   }
   watch(
@@ -73,14 +97,18 @@ export function mountLabels() {
   const legend = find(HTMLElement, "#legend");
   find(HTMLElement, "#background").addEventListener("click", () => update({ label: 0 }));
   find(HTMLElement, "#add-label").addEventListener("click", () =>
-    change(
-      () => protovox.edit(0, { kind: "addLabel" }),
-      ({ labels }) => update({ label: labels.at(-1)?.value ?? 1 }),
-    ),
+    change(async () => update({ label: (await protovox.edit(0, { kind: "addLabel" })).labels.at(-1)?.value ?? 1 })),
   );
+  onKey("<", () => stepLabel(-1));
+  onKey(">", () => stepLabel(1));
   watch(
     () => [state.overview, state.shown],
-    () => legend.replaceChildren(...(state.overview?.labels ?? []).map(labelRow)),
+    () => replaceRows(legend, (state.overview?.labels ?? []).map(labelRow)),
+  );
+  // A failure means that the image was closed on the way.
+  watch(
+    () => [state.overview, state.shown, state.pending],
+    latestOnly(showScores, () => undefined),
   );
   // Apart from the rows themselves, so that the one which was pressed keeps the focus.
   watch(

@@ -1,58 +1,90 @@
-// Downloads, and the guard against losing work that has not been saved.
-import type { SheetOverview } from "../protovox";
-import { protovox } from "./actions";
-import { find } from "./dom";
-import { sheetsOf, showError, shownSheet, state, watch } from "./store";
+// Downloads.
+import type { Format, Output, SheetOverview } from "../protovox";
+import { change, protovox } from "./actions";
+import { download, find, onClick } from "./dom";
+import { examples, isLabelled, showError, shownSheet, state, update, watch } from "./store";
 
 /** For each image, what its mask was like when it was last saved. */
 const saved = new Map<number, string>();
 
-function fingerprint({ structures, boxes }: SheetOverview) {
+function signature({ structures, boxes }: SheetOverview) {
   return JSON.stringify([structures, boxes]);
 }
 
-function isUnsaved(sheet: SheetOverview | undefined) {
-  return sheet?.edited === true && saved.get(sheet.image.id) !== fingerprint(sheet);
-}
-
 export function mayReplaceScan(): boolean {
-  const scan = state.overview?.scan;
-  return !isUnsaved(scan) || confirm(`Your changes to the mask of ${scan?.image.name} are not saved. Replace it?`);
+  const { scan, cohort = [] } = state.overview ?? {};
+  const unsaved = scan?.edited && cohort.length === 0 && saved.get(scan.image.id) !== signature(scan);
+  return !unsaved || confirm(`Your changes to the mask of ${scan.image.name} are not saved to a file. Replace it?`);
 }
 
 /** The scan's mask, unless the viewer shows an example that the user has worked on or there is no scan. */
 function sheetToSave() {
   const [shown, scan] = [shownSheet(), state.overview?.scan];
-  return shown?.edited || (!scan && shown?.hasRun) ? shown : scan;
+  return shown?.edited || !scan ? shown : scan;
 }
 
-async function download(sheet: SheetOverview, what: "mask" | "uncertainty") {
-  const link = document.createElement("a");
-  link.download = `${sheet.image.name.replace(/\.nii(\.gz)?$/i, "")}_${what}.nii.gz`;
-  link.href = URL.createObjectURL(await protovox.save(sheet.image.id, what));
-  link.click();
-  if (what === "mask") saved.set(sheet.image.id, fingerprint(sheet));
-  // A browser may ask where to save before it reads the address.
-  setTimeout(() => URL.revokeObjectURL(link.href), 600_000);
+export function chosenFormat() {
+  return find(HTMLSelectElement, "#format").value as Format;
 }
+
+export function save(output: Output) {
+  change(async () => {
+    download(await protovox.save(output, (done) => update({ run: { step: "saving", done } })));
+    const sheet = sheetToSave();
+    if (sheet && (output.kind === "mask" || output.kind === "session")) saved.set(sheet.image.id, signature(sheet));
+  });
+}
+
+/** The views as they are on the screen, with their captions. */
+async function savePicture() {
+  const area = find(HTMLElement, "#views");
+  const { left, top, width, height } = area.getBoundingClientRect();
+  const canvas = new OffscreenCanvas(width * devicePixelRatio, height * devicePixelRatio);
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.setTransform(new DOMMatrix().scale(devicePixelRatio).translate(-left, -top));
+  for (const part of area.querySelectorAll<HTMLElement>(".view:not([hidden]) :is(canvas, span)")) {
+    const [box, style] = [part.getBoundingClientRect(), getComputedStyle(part)];
+    [context.fillStyle, context.font, context.textAlign, context.textBaseline] = [
+      style.color,
+      `${style.fontSize} system-ui`,
+      "center",
+      "middle",
+    ];
+    if (part instanceof HTMLCanvasElement) context.drawImage(part, box.x, box.y, box.width, box.height);
+    else context.fillText(part.textContent, box.x + box.width / 2, box.y + box.height / 2);
+    if (part.matches(".scale")) context.fillRect(box.x, box.bottom - 2, box.width, 2);
+  }
+  download(new File([await canvas.convertToBlob()], "view.png"));
+}
+
+const POSSIBLE = {
+  mask: () => sheetToSave()?.hasMask,
+  uncertainty: () => sheetToSave()?.hasUncertainty,
+  measurements: () => sheetToSave()?.hasMask,
+  boxes: () => sheetToSave()?.boxes.length,
+  examples: () => examples().some(isLabelled),
+  session: () => shownSheet(),
+};
 
 export function mountSave() {
-  for (const [what, exists] of [
-    ["mask", "hasMask"],
-    ["uncertainty", "hasUncertainty"],
-  ] as const) {
-    const button = find(HTMLButtonElement, `#save-${what}`);
-    button.addEventListener("click", () => {
-      const sheet = sheetToSave();
-      if (sheet) download(sheet, what).catch(showError);
-    });
+  for (const kind of Object.keys(POSSIBLE) as (keyof typeof POSSIBLE)[]) {
+    const button = onClick(`[data-save=${kind}]`, () =>
+      save({ kind, sheet: sheetToSave()?.image.id ?? 0, format: chosenFormat() } as Output),
+    );
     watch(
       () => [state.overview, state.shown, state.pending],
       () => {
-        button.disabled = !sheetToSave()?.[exists] || state.pending > 0;
-        button.title = button.disabled ? "" : `Of ${sheetToSave()?.image.name}`;
+        button.disabled = !POSSIBLE[kind]() || state.pending > 0;
+        button.title =
+          button.disabled || kind === "session" || kind === "examples" ? "" : `Of ${sheetToSave()?.image.name}`;
       },
     );
   }
-  addEventListener("beforeunload", (event) => sheetsOf(state.overview).some(isUnsaved) && event.preventDefault());
+  const picture = onClick("#save-picture", () => void savePicture().catch(showError));
+  watch(
+    () => [state.shown],
+    () => (picture.disabled = !shownSheet()),
+  );
 }

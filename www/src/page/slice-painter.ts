@@ -1,62 +1,47 @@
 // Draws one slice with its overlays.
-import type { Display, LabelBox, Slice } from "../protovox";
+import type { LabelBox, Layers, Outlines } from "../protovox";
 import { type Colour, cssColour, labelColours } from "./colours";
-import { doubtFill, greys, maskFill, outlines } from "./paint";
+import { rough } from "./dom";
+import type { Placement } from "./placement";
 import type { Plane, Point } from "./plane";
-import { state, type Viewpoint } from "./store";
+import { type ShownSheet, state } from "./store";
 
-function sheetOf(pixels: ImageData): OffscreenCanvas {
-  const sheet = new OffscreenCanvas(pixels.width, pixels.height);
-  sheet.getContext("2d")?.putImageData(pixels, 0, 0);
-  return sheet;
-}
-
-/** A slice as layers, made once, so that moving the pointer redraws nothing but lines. */
+/** A slice as the worker made it, so that panning or moving the pointer asks for nothing. */
 export class SlicePicture {
   readonly id: number;
-  readonly display: Display;
-  readonly colours = labelColours();
-  readonly mask: OffscreenCanvas | undefined;
-  readonly doubt: OffscreenCanvas | undefined;
-  readonly outlines: Map<number, Path2D>;
-  readonly #slice: Slice;
-  readonly #width: number;
-  #greys: { window: number; level: number; sheet: OffscreenCanvas } | undefined;
+  readonly layers: Layers;
+  readonly outlines: Record<keyof Outlines, [number, Path2D][]>;
 
-  constructor(id: number, display: Display, slice: Slice, width: number) {
-    [this.id, this.display, this.#slice, this.#width] = [id, display, slice, width];
-    this.mask = slice.labels.length > 0 ? sheetOf(maskFill(slice, width, this.colours)) : undefined;
-    this.doubt = slice.uncertainty.length > 0 ? sheetOf(doubtFill(slice, width)) : undefined;
-    this.outlines = outlines(slice, width);
+  constructor(id: number, layers: Layers, { mask, reference }: Outlines) {
+    const paths = (all: Outlines["mask"]) => all.map(([label, path]): [number, Path2D] => [label, new Path2D(path)]);
+    [this.id, this.layers, this.outlines] = [id, layers, { mask: paths(mask), reference: paths(reference) }];
   }
 
-  greys(viewpoint: Viewpoint): OffscreenCanvas {
-    if (this.#greys?.window !== viewpoint.window || this.#greys.level !== viewpoint.level) {
-      this.#greys = { ...viewpoint, sheet: sheetOf(greys(this.#slice, this.#width, viewpoint)) };
-    }
-    return this.#greys.sheet;
+  free() {
+    for (const layer of Object.values(this.layers)) layer.close();
   }
 }
 
 export class SlicePainter {
   readonly #context: CanvasRenderingContext2D;
   readonly #plane: Plane;
-  /** From the slice's voxels, whose corners lie at whole numbers, to the canvas's pixels. */
+  readonly #placement: Placement;
   readonly #toPixels: DOMMatrix;
 
-  constructor(context: CanvasRenderingContext2D, plane: Plane, toPixels: DOMMatrix) {
-    [this.#context, this.#plane, this.#toPixels] = [context, plane, toPixels];
+  constructor(context: CanvasRenderingContext2D, plane: Plane, placement: Placement) {
+    [this.#context, this.#plane, this.#placement] = [context, plane, placement];
+    this.#toPixels = new DOMMatrix().scale(devicePixelRatio).multiply(placement.matrix);
   }
 
-  picture(picture: SlicePicture, viewpoint: Viewpoint) {
-    this.#layer(picture.greys(viewpoint), 1, true);
-    this.#layer(picture.mask, state.maskOpacity, false);
-    this.#layer(picture.doubt, state.uncertaintyOpacity, true);
-    for (const [label, path] of picture.outlines) {
-      const colour = picture.colours.get(label);
-      if (colour) this.#stroke(path, cssColour(colour), Math.min(1, 4 * state.maskOpacity), 1.5);
+  picture({ layers, outlines }: SlicePicture, { image, viewpoint }: ShownSheet) {
+    this.#layer(layers.greys, 1, true);
+    if (state.figure > 0) {
+      this.#layer(layers.lesson, 0.65, true);
+    } else {
+      this.#layer(layers.overlay, state.overlayOpacity, true);
+      if (state.masksShown) this.#masks(layers, outlines);
     }
-    const [{ right, down }, { shape }] = [this.#plane, picture.display];
+    const [{ right, down }, { shape }] = [this.#plane, image.display];
     const [x, y] = [viewpoint.cursor[right] + 0.5, viewpoint.cursor[down] + 0.5];
     this.#stroke(new Path2D(`M${x} 0V${shape[down]}M0 ${y}H${shape[right]}`), "#cfe3ff", 0.45, 1);
   }
@@ -69,7 +54,7 @@ export class SlicePainter {
     if (met || held) this.#stroke(path, cssColour(colour), held ? 1 : 0.5, held ? 1.5 : 1, met ? [] : [4, 4]);
   }
 
-  /** `width` is in voxels along the plane's first axis; 0 gives a thin line. */
+  /** `width` is in millimetres; 0 gives a thin line. */
   path(points: Point[], colour: Colour | undefined, width: number, closed: boolean) {
     const path = new Path2D();
     for (const at of points) path.lineTo(at[this.#plane.right] + 0.5, at[this.#plane.down] + 0.5);
@@ -80,14 +65,40 @@ export class SlicePainter {
       path,
       cssColour(colour),
       width > 0 ? 0.45 : 1,
-      Math.max(2, (width * this.#toPixels.a) / devicePixelRatio),
+      Math.max(2, width * this.#placement.pixelsPerMillimetre),
     );
   }
 
-  #layer(sheet: OffscreenCanvas | undefined, opacity: number, smooth: boolean) {
+  ruler(from: Point, to: Point) {
+    const [context, { x, y }] = [this.#context, this.#placement.pixelOf(to)];
+    this.path([from, to], undefined, 0, false);
+    context.scale(devicePixelRatio, devicePixelRatio);
+    [context.font, context.fillStyle, context.strokeStyle, context.lineWidth] = [
+      "600 13px system-ui",
+      "#fff",
+      "#000",
+      3,
+    ];
+    const text = `${rough(this.#placement.millimetresBetween(from, to))} mm`;
+    context.strokeText(text, x + 8, y - 8);
+    context.fillText(text, x + 8, y - 8);
+  }
+
+  #masks(layers: Layers, outlines: SlicePicture["outlines"]) {
+    const [colours, strength] = [labelColours(), Math.min(1, 4 * state.maskOpacity)];
+    const errors = state.style === "errors" ? layers.errors : undefined;
+    if (state.style !== "outlined")
+      this.#layer(errors ?? layers.mask, errors ? 0.7 * strength : state.maskOpacity, false);
+    if (!errors) this.#layer(layers.doubt, state.uncertaintyOpacity, true);
+    for (const [label, path] of errors ? [] : outlines.mask)
+      this.#stroke(path, cssColour(colours.get(label)), strength, 1.5);
+    for (const [, path] of outlines.reference) this.#stroke(path, "#fff", 0.8 * strength, 1);
+  }
+
+  #layer(layer: ImageBitmap | undefined, opacity: number, smooth: boolean) {
     this.#context.setTransform(this.#toPixels);
     [this.#context.globalAlpha, this.#context.imageSmoothingEnabled] = [opacity, smooth];
-    if (sheet) this.#context.drawImage(sheet, 0, 0);
+    if (layer && opacity > 0) this.#context.drawImage(layer, 0, 0);
   }
 
   /** Paths are transformed, not the pen, so that lines keep their width where voxels are not square. */
@@ -97,7 +108,8 @@ export class SlicePainter {
     context.resetTransform();
     context.setLineDash(dashes);
     [context.strokeStyle, context.globalAlpha, context.lineWidth] = [colour, opacity, lineWidth * devicePixelRatio];
-    context.lineCap = context.lineJoin = "round";
+    // Round ends are slow to draw, and an outline has thousands.
+    [context.lineCap, context.lineJoin] = [lineWidth < 2 ? "square" : "round", "round"];
     context.stroke(placed);
   }
 }

@@ -1,4 +1,4 @@
-// The choice of tool and its options, undo and redo, and their keys.
+// The choice of tool and its options, undo and redo.
 import type { Limits } from "../protovox";
 import { change, protovox } from "./actions";
 import { brief, find } from "./dom";
@@ -80,13 +80,4 @@ export function mountToolbar() {
       next?.toggleAttribute("disabled", !shownSheet()?.hasUncertainty);
     },
   );
-
-  document.addEventListener("keydown", (event) => {
-    if (event.target instanceof Element && event.target.matches("select, input[type=text], input[type=number]")) return;
-    const modifiers = [(event.ctrlKey || event.metaKey) && "Control", event.shiftKey && "Shift", event.altKey && "Alt"];
-    const keys = [...modifiers.filter(Boolean), event.key.toUpperCase()].join("+");
-    const button = document.querySelector<HTMLElement>(`[aria-keyshortcuts~="${CSS.escape(keys)}"]`);
-    if (button) event.preventDefault();
-    button?.click();
-  });
 }

@@ -1,7 +1,10 @@
 // What a drag in a slice does with each tool.
 import type { Display, LabelBox } from "../protovox";
-import { change, deviceOptions, edit, protovox } from "./actions";
+import { change, deviceOptions, draw, edit, protovox } from "./actions";
 import { dragged, type Grip, overlaps, spanned } from "./boxes";
+import { rough } from "./dom";
+import { keepForOffline } from "./offline";
+import type { Placement } from "./placement";
 import type { Plane, Point } from "./plane";
 import { look, shownSheet, state, type Tool, update } from "./store";
 import { brushIsBall, brushRadius, limits } from "./toolbar";
@@ -39,21 +42,27 @@ function finishBox(drag: Drag, plane: Plane) {
   look({ cursor: [middle(0), middle(1), middle(2)] });
 }
 
-export function finishDrag(drag: Drag, plane: Plane) {
+export function finishDrag(drag: Drag, plane: Plane, placement: Placement) {
   const [{ tool, label, path }, sheet] = [drag, state.shown ?? 0];
   const gesture = { path, across: plane.across, radius: brushRadius() };
   if (tool === "box") finishBox(drag, plane);
-  else if (tool === "brush" || tool === "eraser")
-    edit({ kind: "brush", label, gesture, ball: brushIsBall(), limits: limits() });
-  else if (tool === "fill") edit({ kind: "fillSupervoxel", label, gesture, limits: limits() });
-  else if (tool === "scissors") edit({ kind: "scissors", label, gesture });
-  else if (tool === "island") edit({ kind: "removeIsland", gesture });
+  else if (tool === "ruler") {
+    const ruler = { across: plane.across, from: path[0], to: path.at(-1) ?? path[0] };
+    const length = placement.millimetresBetween(ruler.from, ruler.to);
+    look({ ruler: length > 0 ? ruler : undefined });
+    update({ notice: length > 0 ? `The distance is ${rough(length)} mm.` : "" });
+  } else if (tool === "brush" || tool === "eraser")
+    draw({ kind: "brush", label, gesture, ball: brushIsBall(), limits: limits() });
+  else if (tool === "fill") draw({ kind: "fillSupervoxel", label, gesture, limits: limits() });
+  else if (tool === "scissors") draw({ kind: "scissors", label, gesture });
+  else if (tool === "island") draw({ kind: "removeIsland", gesture });
   else {
     const [started, options] = [performance.now(), deviceOptions()];
-    change(
-      () => protovox.stroke(sheet, label, gesture, tool === "lasso", options),
-      () => update({ notice: `Redrawn in ${((performance.now() - started) / 1000).toFixed(2)} s.` }),
-    );
+    change(async () => {
+      await protovox.stroke(sheet, label, gesture, tool === "lasso", options);
+      update({ notice: `Redrawn in ${((performance.now() - started) / 1000).toFixed(2)} s.` });
+      keepForOffline();
+    });
   }
 }
 

@@ -1,30 +1,67 @@
-// The three slices, the switch between example and scan, and the readout.
+// The views and their layout, the switch between example and scan, and the readout.
 import type { Probe } from "../protovox";
 import { protovox } from "./actions";
-import { brief, find, latestOnly } from "./dom";
+import { brief, find, latestOnly, onClick } from "./dom";
+import { onKey } from "./keys";
 import { PLANES } from "./plane";
+import { SceneView } from "./scene-view";
 import { SliceView } from "./slice-view";
-import { shownSheet, state, update, watch } from "./store";
+import { examples, look, otherSheet, sheetsOf, shownSheet, state, update, watch } from "./store";
 
-function describe({ voxel, world, value, label, uncertainty }: Probe): string {
+function describe({ voxel, world, value, overlay, label, uncertainty }: Probe, doubted: boolean): string {
   const millimetres = world.map((place, axis) => `${Math.abs(place).toFixed(1)} ${(place < 0 ? "LPI" : "RAS")[axis]}`);
-  const parts = [`Voxel ${voxel.join(", ")}`, `${millimetres.join(", ")} mm`, `value ${brief(value)}`];
-  if (label) parts.push(`label ${label}`);
-  if (uncertainty !== undefined) parts.push(`uncertainty ${uncertainty.toFixed(2)}`);
+  const [parts, info] = [
+    [`Voxel ${voxel.join(", ")}`, `${millimetres.join(", ")} mm`, `value ${brief(value)}`],
+    state.overview?.labels.find((own) => own.value === label),
+  ];
+  if (overlay !== undefined) parts.push(`overlay ${brief(overlay)}`);
+  if (label) parts.push(`label ${label}${info && info.name !== `Label ${label}` ? `, ${info.name}` : ""}`);
+  if (doubted) parts.push(`uncertainty ${uncertainty.toFixed(2)}`);
   return parts.join("  ·  ");
 }
 
-export function mountViewer() {
-  const [views, readout] = [find(HTMLElement, "#views"), find(HTMLElement, "#readout")];
-  views.append(...PLANES.map((plane) => new SliceView(plane).element));
+const isPaired = () => state.sideBySide && otherSheet() !== undefined;
 
-  const sheets = {
-    example: () => state.overview?.example ?? state.overview?.kept.at(-1),
-    scan: () => state.overview?.scan,
-  };
-  for (const [kind, sheet] of Object.entries(sheets)) {
-    const button = find(HTMLButtonElement, `#show-${kind}`);
-    button.addEventListener("click", () => update({ shown: sheet()?.image.id }));
+function mountViews() {
+  const [area, scene] = [find(HTMLElement, "#views"), new SceneView()];
+  const slices = (beside: boolean) =>
+    PLANES.map((plane) => ({
+      name: plane.name,
+      beside,
+      element: new SliceView(plane, beside ? () => (isPaired() ? otherSheet() : undefined) : shownSheet, beside)
+        .element,
+    }));
+  const views = [...slices(false), { name: "3D", beside: false, element: scene.element }, ...slices(true)];
+  for (const { name, element } of views) {
+    const enlarge = () => update({ enlarged: state.enlarged === name ? undefined : name });
+    const canvas = find(HTMLCanvasElement, "canvas", element);
+    // With a tool, two quick clicks are two strokes.
+    canvas.addEventListener(
+      "dblclick",
+      () => (name === "3D" || ["look", "ruler", "window"].includes(state.tool)) && enlarge(),
+    );
+    canvas.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => key === "e" && !ctrlKey && !metaKey && enlarge());
+    area.append(element);
+  }
+  watch(
+    () => [isPaired(), state.enlarged],
+    () => {
+      area.className = state.enlarged ? "enlarged" : isPaired() ? "paired" : "";
+      for (const { name, beside, element } of views) {
+        element.hidden =
+          (beside && !isPaired()) || (state.enlarged ? name !== state.enlarged : name === "3D" && isPaired());
+      }
+    },
+  );
+  onKey("R", () => {
+    [shownSheet(), otherSheet()].forEach((sheet) => sheet && look({ framings: {} }, sheet));
+    scene.reset();
+  });
+}
+
+function mountSwitches() {
+  for (const [kind, sheet] of Object.entries({ example: () => examples().at(-1), scan: () => state.overview?.scan })) {
+    const button = onClick(`#show-${kind}`, () => update({ shown: sheet()?.image.id }));
     watch(
       () => [state.shown, state.overview],
       () => {
@@ -33,15 +70,28 @@ export function mountViewer() {
       },
     );
   }
+  const pair = onClick("#side-by-side", () => update({ sideBySide: !state.sideBySide }));
+  watch(
+    () => [state.shown, state.overview, state.sideBySide],
+    () => ([pair.disabled, pair.ariaPressed] = [!otherSheet(), String(isPaired())]),
+  );
+}
 
+export function mountViewer() {
+  mountViews();
+  mountSwitches();
+  const readout = find(HTMLElement, "#readout");
   const readOut = latestOnly(
     async () => {
-      const sheet = shownSheet();
-      find(HTMLElement, "#welcome").hidden = sheet !== undefined;
-      readout.textContent = sheet ? describe(await protovox.probe(sheet.image.id, sheet.viewpoint.cursor)) : "";
+      const shown = shownSheet();
+      find(HTMLElement, "#welcome").hidden = shown !== undefined;
+      const [id, voxel] = state.hover ?? [shown?.image.id, shown?.viewpoint.cursor];
+      const sheet = sheetsOf(state.overview).find(({ image }) => image.id === id);
+      readout.textContent =
+        sheet && voxel ? describe(await protovox.probe(sheet.image.id, voxel), sheet.hasUncertainty) : "";
     },
     // The image was closed on the way, and another request follows.
     () => (readout.textContent = ""),
   );
-  watch(() => [state.overview, state.shown, shownSheet()?.viewpoint.cursor], readOut);
+  watch(() => [state.overview, state.shown, state.hover?.join(), shownSheet()?.viewpoint.cursor], readOut);
 }

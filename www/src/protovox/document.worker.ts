@@ -1,64 +1,120 @@
 // Holds the open files and their masks. It links no Burn, so it starts at once, and it outlives any run.
 import { expose, transfer } from "comlink";
-import init, { type Edit, type Gesture, OpenFiles, type Role } from "../../pkg/document/protovox";
+import init, {
+  type Camera,
+  type Choice,
+  demoFiles,
+  type Edit,
+  type Gesture,
+  OpenFiles,
+  type Output,
+  type Role,
+  type SliceRequest,
+} from "../../pkg/document/protovox";
+import { handOver, unreachable } from "./loading";
 
-const ready = init().then(() => new OpenFiles());
-
-async function change(step: (files: OpenFiles) => void) {
-  const files = await ready;
-  step(files);
-  return files.overview();
+/** A file, with its path within the folder that was dropped. */
+export interface Dropped {
+  path: string;
+  file: Blob;
 }
 
-function handOver(bytes: Uint8Array) {
-  return transfer(bytes, [bytes.buffer]);
+/** The work on one scan. Only `lasting` work is worth keeping for another day. */
+export interface Work {
+  key: string;
+  name: string;
+  lasting: boolean;
+  data: Blob;
+}
+
+export type Layers = Partial<
+  Record<"greys" | "overlay" | "lesson" | "mask" | "doubt" | "errors" | "scene", ImageBitmap>
+>;
+export type Voxel = readonly [number, number, number];
+
+let files: OpenFiles;
+
+const blobOf = (bytes: Uint8Array) => new Blob([bytes as Uint8Array<ArrayBuffer>]);
+
+/** Makes a change, and returns with it all that is needed to get back here after a failure. */
+function change(step: () => void) {
+  step();
+  const works: Work[] = [];
+  const snapshot = files.shelve({
+    store(key, name, lasting, bytes) {
+      const data = blobOf(bytes);
+      works.push({ key, name, lasting, data });
+      return data;
+    },
+  });
+  return { overview: files.overview(), snapshot, works };
+}
+
+async function paint<Result>(draw: (easel: Parameters<OpenFiles["slice"]>[1]) => Result) {
+  const pending: Promise<[string, ImageBitmap]>[] = [];
+  const result = draw({
+    layer(name, width, pixels) {
+      pending.push(createImageBitmap(new ImageData(new Uint8ClampedArray(pixels), width)).then((made) => [name, made]));
+    },
+  });
+  const layers: Layers = Object.fromEntries(await Promise.all(pending));
+  return transfer({ layers, result }, Object.values(layers));
+}
+
+function voxelOf(found: Uint32Array | undefined): Voxel | undefined {
+  const [x, y = 0, z = 0] = found ?? [];
+  return x === undefined ? undefined : [x, y, z];
 }
 
 const api = {
-  async open(role: Role, file: File) {
-    await ready;
-    if (file.size > OpenFiles.mostBytes()) {
-      throw new Error(`${file.name} is too large: the limit is ${OpenFiles.mostBytes() / 1e9} GB.`);
-    }
-    const bytes = await file.arrayBuffer().catch(() => {
-      throw new Error(`${file.name} cannot be read. It may be a folder; drop a .nii or .nii.gz file.`);
-    });
-    return change((files) => files.open(role, file.name, new Uint8Array(bytes)));
+  async start(module: string, lastSheet: number) {
+    await init({ module_or_path: module }).catch(unreachable);
+    files = new OpenFiles(lastSheet);
   },
 
-  openDemo: () => change((files) => files.openDemo()),
-  edit: (sheet: number, edit: Edit) => change((files) => files.edit(sheet, edit)),
-  undo: () => change((files) => files.undo()),
-  redo: () => change((files) => files.redo()),
-  finish: (outcome: Uint8Array) => change((files) => files.finish(outcome)),
-  finishStroke: (redrawn: Uint8Array | undefined) => change((files) => files.finishStroke(redrawn)),
-  image: async (sheet: number) => handOver((await ready).image(sheet)),
-  job: async () => handOver((await ready).job()),
+  addDrop: (drop: number, all: Dropped[]) =>
+    files.addDrop(
+      drop,
+      all.map(({ path }) => path),
+      all.map(({ file }) => file),
+    ),
+  survey: (drop: number, zone: Role | undefined) => files.survey(drop, zone),
+  stock: (works: Work[]) => works.forEach(({ key, name, data }) => files.stock(key, name, data)),
+  clearShelf: () => files.clearShelf(),
+  demoFiles: () => demoFiles().map(blobOf),
 
-  async startStroke(sheet: number, label: number, gesture: Gesture, lasso: boolean) {
-    const correction = (await ready).startStroke(sheet, label, gesture, lasso);
-    return correction && handOver(correction);
-  },
+  open: (drop: number, choices: Choice[]) => change(() => files.open(drop, choices)),
+  edit: (sheet: number, edit: Edit) => change(() => files.edit(sheet, edit)),
+  undo: () => change(() => files.undo()),
+  redo: () => change(() => files.redo()),
+  visit: (member: number) => change(() => files.visit(member)),
+  restore: (sheet: number, work: Blob) => change(() => files.restore(sheet, work)),
+  recover: (contents: string) => change(() => files.recover(contents)),
+  finish: (outcome: Uint8Array, settings: string) => change(() => files.finish(outcome, settings)),
+  finishStroke: (redrawn: Uint8Array | undefined) => change(() => files.finishStroke(redrawn)),
 
-  async nextDoubtfulPlace(sheet: number) {
-    const [x, y = 0, z = 0] = (await ready).nextDoubtfulPlace(sheet) ?? [];
-    return x === undefined ? undefined : ([x, y, z] as const);
-  },
+  image: (sheet: number) => handOver(files.image(sheet)),
+  examples: () => handOver(files.examples()),
+  examplesKey: () => files.examplesKey(),
+  job: () => handOver(files.job()),
+  pending: (settings: string) => [...files.pending(settings)],
+  startStroke: (sheet: number, label: number, gesture: Gesture, lasso: boolean) =>
+    files.startStroke(sheet, label, gesture, lasso),
+  nextDoubtfulPlace: (sheet: number) => voxelOf(files.nextDoubtfulPlace(sheet)),
+  scores: (sheet: number) => files.scores(sheet),
 
-  async slice(sheet: number, across: number, place: number) {
-    const slice = (await ready).slice(sheet, across, place);
-    const { values, labels, uncertainty } = slice;
-    slice.free();
-    return transfer({ values, labels, uncertainty }, [values.buffer, labels.buffer, uncertainty.buffer]);
-  },
+  slice: (request: SliceRequest) => paint((easel) => files.slice(request, easel)),
+  thumbnail: (drop: number, item: number, frame: number) => paint((easel) => files.thumbnail(drop, item, frame, easel)),
+  shoot: (sheet: number, camera: Camera, cursor: Voxel) =>
+    paint((easel) => files.shoot(sheet, camera, Uint32Array.from(cursor), easel)),
+  pick: (sheet: number, x: number, y: number) => voxelOf(files.pick(sheet, x, y)),
+  probe: (sheet: number, voxel: Voxel) => files.probe(sheet, ...voxel),
+  illustrate: (sheet: number, illustration: Uint8Array | undefined) => files.illustrate(sheet, illustration),
 
-  async probe(sheet: number, [x, y, z]: readonly [number, number, number]) {
-    return (await ready).probe(sheet, x, y, z);
-  },
-
-  async save(sheet: number, what: "mask" | "uncertainty") {
-    const bytes = (await ready).save(sheet, what === "mask") as Uint8Array<ArrayBuffer>;
-    return new Blob([bytes], { type: "application/gzip" });
+  save(output: Output, report: (done: number) => void) {
+    const pieces: Blob[] = [];
+    const name = files.save(output, { write: (piece) => pieces.push(blobOf(piece)), progress: (done) => report(done) });
+    return new File(pieces, name, { type: "application/octet-stream" });
   },
 };
 

@@ -1,78 +1,119 @@
 // The worker that computes: started on first use, and started anew after any failure.
 import { type Remote, transfer } from "comlink";
 import type { DeviceChoice } from "../../pkg/compute/protovox";
+import { ASSETS } from "./assets";
 import type { ComputeWorker } from "./compute.worker";
-import computeScript from "./compute.worker?worker&url";
-import { Channel } from "./worker";
+import type { Keeper } from "./keeper";
+import { Channel, CRASHED, isCrash } from "./worker";
 
 export interface DeviceOptions {
-  device: DeviceChoice;
-  signal: AbortSignal;
+  /** By default `auto`: a real GPU if there is one, and otherwise the CPU. */
+  device?: DeviceChoice;
+  /** Weights from `protovox train` or from `adapt`, in place of the shipped ones. */
+  model?: File;
+  signal?: AbortSignal;
   /** Told a text that starts with `GPU` or `CPU`. */
-  onDevice(device: string): void;
+  onDevice?(device: string): void;
 }
 
 interface Running {
   choice: DeviceChoice;
+  model: File | undefined;
   channel: Channel<ComputeWorker>;
   device?: string;
-  /** The sheet whose image it holds. */
+  /** The sheet whose image it holds, and the key of its examples. */
   held?: number;
+  learned?: string;
 }
 
 type Work<Result> = (engine: Remote<ComputeWorker>) => Promise<Result>;
 
+interface Task<Result> {
+  sheet: number;
+  withExamples: boolean;
+  work: Work<Result>;
+}
+
 export class Engine {
-  readonly #imageOf: (sheet: number) => Promise<Uint8Array>;
+  readonly #document: Keeper;
   #running: Running | undefined;
   #gpuFailed = false;
+  #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(imageOf: (sheet: number) => Promise<Uint8Array>) {
-    this.#imageOf = imageOf;
+  constructor(document: Keeper) {
+    this.#document = document;
   }
 
-  /** Does some work on a sheet's image. With `device: "auto"`, a GPU that fails hands it to the CPU. */
-  async use<Result>(sheet: number, options: DeviceOptions, work: Work<Result>): Promise<Result> {
-    if (options.device === "auto" && this.#gpuFailed) {
-      const onDevice = () => options.onDevice("CPU (the GPU failed)");
-      return this.#attempt(sheet, { ...options, device: "cpu", onDevice }, work);
+  /** Does some work on a sheet's image, and if asked the examples, when the work before it is done. */
+  use<Result>(sheet: number, withExamples: boolean, options: DeviceOptions, work: Work<Result>): Promise<Result> {
+    const result = this.#turn.then(() => this.#onAnyDevice({ sheet, withExamples, work }, options));
+    this.#turn = result.catch(() => undefined);
+    return result;
+  }
+
+  end() {
+    this.#running?.channel.end();
+    this.#running = undefined;
+  }
+
+  /** With the device on `auto`, a GPU that fails hands the task to the CPU. */
+  async #onAnyDevice<Result>(task: Task<Result>, options: DeviceOptions): Promise<Result> {
+    const automatic = (options.device ?? "auto") === "auto";
+    if (automatic && this.#gpuFailed) {
+      return this.#attempt(task, {
+        ...options,
+        device: "cpu",
+        onDevice: () => options.onDevice?.("CPU (the GPU failed)"),
+      });
     }
     let used = "";
-    const onDevice = (device: string) => options.onDevice((used = device));
-    return this.#attempt(sheet, { ...options, onDevice }, work).catch(async (error: unknown) => {
-      if (options.device !== "auto" || options.signal.aborted || used.startsWith("CPU")) throw error;
+    const onDevice = (device: string) => {
+      used = device;
+      options.onDevice?.(device);
+    };
+    return this.#attempt(task, { ...options, onDevice }).catch(async (error: unknown) => {
+      if (!automatic || options.signal?.aborted || used.startsWith("CPU")) throw error;
       this.#gpuFailed = true;
       // If the CPU fails too, the GPU was not the cause.
-      return this.use(sheet, options, work).catch((again: unknown) => {
+      return this.#onAnyDevice(task, options).catch((again: unknown) => {
         this.#gpuFailed = false;
         throw again;
       });
     });
   }
 
-  async #attempt<Result>(sheet: number, { device, signal, onDevice }: DeviceOptions, work: Work<Result>) {
-    signal.throwIfAborted();
-    if (this.#running?.choice !== device) {
-      this.#running?.channel.end();
-      this.#running = { choice: device, channel: new Channel(computeScript) };
-    }
-    const running = this.#running;
-    const cancel = () => running.channel.end(signal.reason);
-    signal.addEventListener("abort", cancel);
+  async #attempt<Result>(
+    { sheet, withExamples, work }: Task<Result>,
+    { device = "auto", model, signal, onDevice }: DeviceOptions,
+  ) {
+    signal?.throwIfAborted();
+    if (this.#running?.choice !== device || this.#running.model !== model) this.end();
+    const running = (this.#running ??= { choice: device, model, channel: new Channel(ASSETS.computeScript) });
+    const { channel } = running;
+    const cancel = () => channel.end(signal?.reason);
+    signal?.addEventListener("abort", cancel);
     try {
-      onDevice((running.device ??= await running.channel.call((engine) => engine.open(device))));
+      running.device ??= await channel.call((engine) =>
+        engine.open(ASSETS.computeModule, model ?? ASSETS.model, device),
+      );
+      onDevice?.(running.device);
       if (running.held !== sheet) {
-        const image = await this.#imageOf(sheet);
-        await running.channel.call((engine) => engine.hold(transfer(image, [image.buffer])));
+        const image = await this.#document.read((files) => files.image(sheet));
+        await channel.call((engine) => engine.hold(transfer(image, [image.buffer])));
         running.held = sheet;
       }
-      return await running.channel.call(work);
+      const key = withExamples ? await this.#document.read((files) => files.examplesKey()) : running.learned;
+      if (key !== running.learned) {
+        const examples = await this.#document.read((files) => files.examples());
+        await channel.call((engine) => engine.learn(transfer(examples, [examples.buffer])));
+        running.learned = key;
+      }
+      return await channel.call(work);
     } catch (error) {
-      running.channel.end();
-      if (this.#running === running) this.#running = undefined;
-      throw error;
+      this.end();
+      throw isCrash(error) ? new Error(CRASHED, { cause: error }) : error;
     } finally {
-      signal.removeEventListener("abort", cancel);
+      signal?.removeEventListener("abort", cancel);
     }
   }
 }
