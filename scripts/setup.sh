@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, for the Makefile. Usage: setup.sh TOOLS_FOLDER rust|web|browser
+# Installs what is missing, for the Makefile. Usage: setup.sh TOOLS_FOLDER rust|web|browser|python|bench|fuzz
 # Everything goes into TOOLS_FOLDER or rustup's own folder, except the system packages of `browser`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 RUST=1.96.0
 WASM_PACK=0.14.0
 NODE=22.22.0
+CARGO_FUZZ=0.13.2
 WASM=wasm32-unknown-unknown
 
 tools=$1
@@ -67,11 +68,28 @@ install_web() {
 install_browser() {
   if [[ $(id -u) == 0 ]] && has apt-get; then
     # Mesa's software Vulkan lets the native GPU tests run on any machine.
-    local packages=(chromium mesa-vulkan-drivers libvulkan1)
+    local packages=(chromium firefox-esr mesa-vulkan-drivers libvulkan1)
     dpkg -s "${packages[@]}" >/dev/null 2>&1 && return
     apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}" && return
   fi
   [[ -n "${CHROMIUM:-}" ]] || has chromium || (cd www && npx playwright-core install chromium)
 }
+
+# Python runs only the programs that Protovox is tested and timed against.
+install_python() {
+  local home="$tools/python"
+  if [[ ! -x "$home/bin/pip" ]]; then
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' && python3 -m venv "$home" ||
+      { rm -rf "$home" && from_conda_forge "$home" python=3.12 pip; }
+  fi
+  "$home/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "${1:-tests/peers/requirements.txt}"
+}
+
+install_bench() {
+  install_python benches/requirements.txt
+  [[ www/bench/node_modules/.package-lock.json -nt www/bench/package-lock.json ]] || (cd www/bench && npm ci --no-audit --no-fund)
+}
+
+install_fuzz() { has_version cargo-fuzz "$CARGO_FUZZ" || from_crates cargo-fuzz --version "$CARGO_FUZZ"; }
 
 "install_$2"

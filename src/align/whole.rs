@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
+use rayon::prelude::*;
 
 use super::Warp;
 use super::deform::searched;
@@ -48,7 +49,7 @@ fn align_from(ranks: Range<usize>, example: &Image, structures: &[Structure], sc
     let seen = Described::new(scan, &fixed);
     let coarse = seen.pooled(2);
     let stretch = |moving: Grid| stretched(example, structures, moving, &coarse);
-    let starts = starting_grids(ranks, example, structures, &fixed, &seen).into_iter().map(stretch);
+    let starts = starting_grids(ranks, example, structures, &fixed, &seen).into_par_iter().map(stretch);
     let (best, _) = starts.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a start");
 
     let mut warp = Warp::affine(fixed, stretch(best).0);

@@ -2,6 +2,7 @@
 
 use glam::{DMat3, DVec3};
 
+use super::together::{Tally, together};
 use super::{Example, Progress, Stage};
 use crate::align::matching_axes;
 use crate::network::{DeviceError, Encoder, Feature};
@@ -32,14 +33,17 @@ impl Encoded {
         let volumes: Vec<_> = axes.chain([(scan, scan.grid.directions())]).collect();
         let grids = working_grids(&volumes);
         let body_size = examples[0].image.grid.extent().element_product().cbrt();
-        let mut example_features = Vec::new();
-        for (number, (example, grid)) in examples.iter().zip(&grids).enumerate() {
-            progress(Stage::Encoding, number as f32 / grids.len() as f32);
-            example_features.push(encoder.encode(&example.image.resampled_or_zero(grid), body_size).await?);
-        }
-        progress(Stage::Encoding, examples.len() as f32 / grids.len() as f32);
-        let scan = scan.resampled_or_zero(&grids[examples.len()]);
-        Ok(Self { scan_features: encoder.encode(&scan, body_size).await?, scan, example_features })
+        let encoded = Tally::start(Stage::Encoding, grids.len(), progress);
+        let encode = async |((image, _), grid): (&(&Image, DMat3), &Grid)| {
+            let working = image.resampled_or_zero(grid);
+            let features = encoder.encode(&working, body_size).await?;
+            encoded.add();
+            Ok((working, features))
+        };
+        let (mut images, mut example_features): (Vec<_>, Vec<_>) =
+            together(volumes.iter().zip(&grids), encode).await?.into_iter().unzip();
+        let (scan, scan_features) = images.pop().zip(example_features.pop()).expect("the scan is the last");
+        Ok(Self { scan, scan_features, example_features })
     }
 }
 

@@ -21,10 +21,13 @@ mod marked;
 mod masks;
 #[cfg(feature = "compute")]
 mod parida;
+mod placed;
 mod prediction;
 #[cfg(feature = "compute")]
 mod segmenter;
 mod settings;
+#[cfg(feature = "compute")]
+mod together;
 
 #[cfg(feature = "compute")]
 pub use adnet::{Dot, Figure, Head, Lesson, Topic};

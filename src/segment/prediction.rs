@@ -1,14 +1,16 @@
 //! A method's result, and its way onto the scan's own grid.
 
-use glam::{Affine3A, Vec3A};
+use std::ops::Range;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropy};
+use super::placed::Placed;
 use crate::annotation::Prompt;
 use crate::edit::Mask;
-use crate::volume::{Field, Grid, Image, LabelMap, Shape, point};
+use crate::volume::{Field, Grid, Image, LabelMap};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
@@ -51,33 +53,6 @@ pub struct Segmentation {
     pub uncertainty: Field<u8>,
 }
 
-/// An image as seen from the grid that is being painted.
-struct Placed<'a> {
-    values: &'a Field<f32>,
-    map: Affine3A,
-    start: Shape,
-    shape: Shape,
-}
-
-impl<'a> Placed<'a> {
-    fn new(image: &'a Image, grid: &Grid) -> Self {
-        let (start, shape) = image.grid.bounds_in(grid).voxels_within(grid.shape);
-        Self { values: &image.values, map: grid.map_to(&image.grid), start, shape }
-    }
-
-    fn crosses(&self, y: usize, z: usize) -> bool {
-        y.wrapping_sub(self.start[1]) < self.shape[1] && z.wrapping_sub(self.start[2]) < self.shape[2]
-    }
-
-    /// Combines the image's values along one row of the grid into `row`.
-    fn add_to(&self, row: &mut [f32], [y, z]: [usize; 2], combine: impl Fn(f32, f32) -> f32) {
-        let (first, step): (Vec3A, _) = (self.map.transform_point3a(point([0, y, z])), self.map.matrix3.x_axis);
-        for (x, sum) in row.iter_mut().enumerate().skip(self.start[0]).take(self.shape[0]) {
-            *sum = combine(*sum, self.values.sample_or_zero(first + step * x as f32));
-        }
-    }
-}
-
 impl Prediction {
     /// One label's prediction, as if there were no others.
     pub fn only(&self, label: u16) -> Self {
@@ -112,8 +87,9 @@ impl Prediction {
         let doubts: Vec<_> = self.doubts.iter().map(|doubt| Placed::new(doubt, grid)).collect();
         let slices = values.data.par_chunks_mut(nx * ny).zip(uncertainty.data.par_chunks_mut(nx * ny));
         slices.enumerate().for_each(|(z, (labels, uncertainty))| {
+            let mut scratch = Scratch::default();
             for (y, row) in labels.chunks_mut(nx).zip(uncertainty.chunks_mut(nx)).enumerate() {
-                self.paint_row(&layers, &doubts, [y, z], row);
+                self.paint_row(&layers, &doubts, [y, z], row, &mut scratch);
             }
         });
         let mut labels = LabelMap { grid: *grid, values };
@@ -121,35 +97,70 @@ impl Prediction {
         Segmentation { labels, uncertainty }
     }
 
-    fn paint_row(&self, layers: &[(u16, Placed)], doubts: &[Placed], [y, z]: [usize; 2], row: (&mut [u16], &mut [u8])) {
-        let mut classes: Vec<(u16, Vec<f32>)> = Vec::new();
-        for (label, layer) in layers.iter().filter(|(_, layer)| layer.crosses(y, z)) {
-            if classes.last().is_none_or(|(last, _)| last != label) {
-                classes.push((*label, vec![0.0; row.0.len()]));
-            }
-            let last = classes.len() - 1;
-            layer.add_to(&mut classes[last].1, [y, z], |sum, share| (sum + share).min(1.0));
+    fn paint_row(
+        &self,
+        layers: &[(u16, Placed)],
+        doubts: &[Placed],
+        [y, z]: [usize; 2],
+        (labels, uncertainty): (&mut [u16], &mut [u8]),
+        Scratch { line, rows, classes, shares }: &mut Scratch,
+    ) {
+        let (width, mut doubted, mut drawn) = (labels.len(), 0..0, 0..0);
+        let widen = |all: &mut Range<usize>, own: Range<usize>| {
+            *all = if Range::is_empty(all) { own } else { all.start.min(own.start)..all.end.max(own.end) };
+        };
+        // The given doubt, and then a row for each class that reaches this one.
+        rows.clear();
+        rows.resize(width, 0.0);
+        classes.clear();
+        for doubt in doubts {
+            doubt.row([y, z], line, |span, values| {
+                rows[span.clone()].iter_mut().zip(values).for_each(|(most, &value)| *most = most.max(value));
+                widen(&mut doubted, span);
+            });
         }
-        let mut doubts = doubts.iter().filter(|doubt| doubt.crosses(y, z)).peekable();
-        if classes.is_empty() && doubts.peek().is_none() {
-            return;
+        for (label, layer) in layers {
+            layer.row([y, z], line, |span, values| {
+                if classes.last() != Some(label) {
+                    classes.push(*label);
+                    rows.resize(rows.len() + width, 0.0);
+                }
+                let sums = &mut rows[classes.len() * width..][span.clone()];
+                sums.iter_mut().zip(values).for_each(|(sum, share)| *sum = (*sum + share).min(1.0));
+                widen(&mut drawn, span);
+            });
         }
-        let mut given = vec![0.0; row.0.len()];
-        doubts.for_each(|doubt| doubt.add_to(&mut given, [y, z], f32::max));
-        let mut shares = vec![0.0; classes.len() + 1];
-        for (x, ((label, uncertainty), mut doubt)) in row.0.iter_mut().zip(row.1).zip(given).enumerate() {
-            if classes.iter().any(|(_, row)| row[x] > NEGLIGIBLE) {
-                shares[1..].iter_mut().zip(&classes).for_each(|(share, (_, row))| *share = row[x]);
-                one_step_prediction(&mut shares);
+        let (given, rows) = rows.split_at_mut(width);
+        shares.resize(classes.len() + 1, 0.0);
+        for x in drawn.clone() {
+            (0..classes.len()).for_each(|class| shares[class + 1] = rows[class * width + x]);
+            let (sum, most) =
+                shares[1..].iter().fold((0.0, 0.0_f32), |(sum, most), &share| (sum + share, most.max(share)));
+            if most > NEGLIGIBLE {
+                one_step_prediction(shares);
                 let best =
                     (0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
-                *label = best.checked_sub(1).map_or(0, |class| classes[class].0);
-                if !self.doubts_alone {
+                labels[x] = best.checked_sub(1).map_or(0, |class| classes[class]);
+                // Deep within a structure the entropy would round to nothing.
+                if !self.doubts_alone && (1.0 - most) + (sum - most) > NEGLIGIBLE {
                     // Squared, or the thin doubt along every border would drown the rest.
-                    doubt += (1.0 - doubt) * predictive_entropy(&shares).powi(2);
+                    given[x] += (1.0 - given[x]) * predictive_entropy(shares).powi(2);
                 }
             }
-            *uncertainty = (255.0 * doubt + 0.5) as u8;
+        }
+        for span in [doubted, drawn] {
+            uncertainty[span.clone()]
+                .iter_mut()
+                .zip(&given[span])
+                .for_each(|(own, doubt)| *own = (255.0 * doubt + 0.5) as u8);
         }
     }
+}
+
+#[derive(Default)]
+struct Scratch {
+    line: [Vec<f32>; 2],
+    rows: Vec<f32>,
+    classes: Vec<u16>,
+    shares: Vec<f32>,
 }

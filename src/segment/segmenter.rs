@@ -3,7 +3,9 @@
 use super::adnet::Head;
 use super::encoded::Encoded;
 use super::marked::Marked;
-use super::{Example, Findings, Layer, Method, Prediction, Progress, Settings, auto, parida};
+use super::together::beside;
+use super::{Example, Findings, Layer, Method, Prediction, Progress, Settings, Stage, auto, parida};
+use crate::align::align;
 use crate::annotation::{Annotation, Correction};
 use crate::formats::Provenance;
 use crate::network::{Compute, DeviceError, Encoder, Model, Parida, ParidaModel, Refiner, weights_id};
@@ -143,8 +145,14 @@ impl Segmenter {
         settings: Settings,
         progress: Progress<'_>,
     ) -> Result<Findings, DeviceError> {
-        let encoded = Encoded::new(&self.encoder, &[example], scan, progress).await?;
-        Findings::new(&self.refiner, &encoded, example, scan, settings.without, progress).await
+        let examples = [example];
+        let aligning = || {
+            progress(Stage::Aligning, 0.0);
+            align(&example.image, &example.structures, scan)
+        };
+        let (encoded, alignment) =
+            beside(async || Encoded::new(&self.encoder, &examples, scan, progress).await, aligning).await;
+        Findings::new(&self.refiner, &encoded?, example, scan, alignment, settings.without, progress).await
     }
 
     /// The rest of [`Method::Auto`].

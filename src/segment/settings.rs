@@ -106,4 +106,4 @@ pub enum Stage {
 }
 
 /// Told each stage, and the share of it that is done.
-pub type Progress<'a> = &'a dyn Fn(Stage, f32);
+pub type Progress<'a> = &'a (dyn Fn(Stage, f32) + Sync);

@@ -171,6 +171,27 @@ impl<T: Blend> Field<T> {
         mix(near, far, t.z)
     }
 
+    /// Fills `line` with [`Self::sample`] at each whole place along an axis, from a point at its start.
+    #[inline]
+    pub fn line_through(&self, at: Vec3A, axis: usize, line: &mut Vec<T>) {
+        let (at, strides) =
+            (at.clamp(Vec3A::ZERO, point(self.shape) - 1.0), [1, self.shape[0], self.shape[0] * self.shape[1]]);
+        let (whole, [a, b]) = (at.to_array().map(|place| place as usize), [(axis + 1) % 3, (axis + 2) % 3]);
+        let [(da, ta), (db, tb)] =
+            [a, b].map(|other| (usize::from(whole[other] + 1 < self.shape[other]) * strides[other], at[other].fract()));
+        let (near, length, stride) = (&self.data[self.offset(whole)..], self.shape[axis], strides[axis]);
+        let weights = [(1.0 - ta) * (1.0 - tb), ta * (1.0 - tb), (1.0 - ta) * tb, ta * tb];
+        let [p, q, r, s] = [0, da, db, da + db].map(|offset| &near[offset..][..(length - 1) * stride + 1]);
+        let mixed = |i: usize| p[i] * weights[0] + q[i] * weights[1] + r[i] * weights[2] + s[i] * weights[3];
+        line.clear();
+        // Apart, so that neighbours in memory are mixed with SIMD.
+        if stride == 1 {
+            line.extend((0..p.len()).map(mixed))
+        } else {
+            line.extend((0..length).map(|i| mixed(i * stride)))
+        }
+    }
+
     pub fn weighted_mean(&self, weights: &Field<f32>) -> T {
         let sum = self.data.iter().zip(&weights.data).fold(T::default(), |sum, (&value, &weight)| sum + value * weight);
         sum * weights.sum().max(1e-9).recip()

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-/// The first are Okabe and Ito's, which colour-blind people can tell apart.
+/// The first seven follow Okabe and Ito, and colour-blind people can tell them apart.
 const PALETTE: [[u8; 3]; 13] = [
     [230, 159, 0],
     [86, 180, 233],
-    [0, 190, 140],
+    [0, 165, 115],
     [240, 228, 66],
     [213, 94, 0],
-    [60, 120, 240],
+    [40, 100, 230],
     [204, 121, 167],
     [170, 220, 120],
     [160, 130, 240],

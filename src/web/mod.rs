@@ -1,6 +1,8 @@
 //! The JavaScript surface. The crate is built three times: without Burn for the worker that holds the
 //! document, with it for the worker that computes, and with its automatic differentiation for training.
 
+#[cfg(feature = "bench")]
+mod bench;
 #[cfg(not(feature = "compute"))]
 mod blobs;
 #[cfg(all(feature = "compute", not(feature = "train")))]

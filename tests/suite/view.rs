@@ -49,5 +49,5 @@ fn the_patient_faces_the_viewer_and_a_pixel_leads_back_to_its_structure() {
     let ahead: Vec3A = shot.point_at(pixel).unwrap() - centre(3);
     assert!(ahead.y > 15.0 && ahead.y < 30.0 && ahead.x.abs() < 3.0 && ahead.z.abs() < 3.0, "{ahead}");
     let [red, green, ..] = shot.pixels[pixel[0] + 200 * pixel[1]];
-    assert!(red < 40 && green > 150 && shot.point_at([0, 0]).is_none());
+    assert!(red < 40 && green > 130 && shot.point_at([0, 0]).is_none());
 }

@@ -59,7 +59,7 @@ test("a cohort is segmented past a bad file, reviewed worst first, resumed next 
   assert.match(table, /,,no,auto,\w+,example; second,/);
 });
 
-test("fifty scans take no more memory than five, and Cancel keeps those that are done", async () => {
+test("fifty scans take no more memory than twenty, and Cancel keeps those that are done", async () => {
   const user = await browser.open();
   const scans = Array.from({ length: 50 }, (_, number) => [`${number}.nii.gz`, patient(number).image]);
   const folder = folderOf(Object.fromEntries(scans));
@@ -81,13 +81,13 @@ test("fifty scans take no more memory than five, and Cancel keeps those that are
   await user.dropPaths("Scan", [folder]);
   await user.field("Method").selectOption({ label: "ADNet" });
   await user.button("Segment all").click();
-  await user.page.getByText(/^Scan ([6-9]|\d\d) of 50/).waitFor();
+  await user.page.getByText(/^Scan [2-4]\d of 50/).waitFor();
   const early = await memory();
   await user.press("Cancel");
   const done = (await rows(user)).filter((row) => row.endsWith("done")).length;
-  assert.ok(done >= 5 && done < 50);
+  assert.ok(done >= 19 && done < 50);
   await user.press("Segment all");
   await user.page.getByText(`${50 - done} scans segmented.`).waitFor();
-  assert.ok((await memory()) < 1.2 * early, `${await memory()} after ${early}`);
+  assert.ok((await memory()) < 1.1 * early, `${await memory()} after ${early}`);
   assert.equal(Object.keys(unzipSync((await user.save("Save all masks")).bytes)).length, 51);
 });

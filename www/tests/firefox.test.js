@@ -33,7 +33,7 @@ test(
     context.after(() => Promise.all([browser.close(), server.close()]));
     const page = await browser.newPage();
     const shows = (text) =>
-      eventually(async () => assert.match(await page.evaluate(() => document.body.innerText), text), 1200);
+      eventually(async () => assert.match(await page.evaluate(() => document.body.innerText), text), 600);
     const choose = async (zone, names) =>
       (await page.$(`[aria-label="${zone}"]`)).uploadFile(...names.map((name) => join(folder, name)));
     const press = async (selector) => {

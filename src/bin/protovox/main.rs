@@ -15,6 +15,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// The system's allocator hands each large array back at once, and a sixth of a run then goes to page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Segments 3D medical scans from one labelled example. For research and teaching, not diagnosis.
 #[derive(Parser)]
 #[command(name = "protovox", version)]

@@ -10,6 +10,8 @@ mod second_opinion;
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+
 use self::blend::Blend;
 use self::drawing::Draughtsman;
 use self::pieces::pieces;
@@ -19,8 +21,9 @@ use super::doubt::suspicion;
 use super::encoded::Encoded;
 use super::formulas::sigmoid;
 use super::marked::Marked;
+use super::together::{Tally, together};
 use super::{Appraisal, Confidence, Example, Layer, Prediction, Progress, Stage, Step};
-use crate::align::{Pattern, Sought, align};
+use crate::align::{Alignment, Pattern, Sought};
 use crate::network::{DeviceError, Refiner};
 use crate::volume::Image;
 
@@ -42,18 +45,19 @@ impl Findings {
         encoded: &Encoded,
         example: &Example,
         scan: &Image,
+        mut alignment: Alignment,
         without: Option<Step>,
         progress: Progress<'_>,
     ) -> Result<Self, DeviceError> {
-        progress(Stage::Aligning, 0.0);
-        let mut alignment = align(&example.image, &example.structures, scan);
         if without == Some(Step::Deformation) {
             alignment.warp.shifts.data.fill(glam::Vec3A::ZERO);
         }
-        let split =
-            example.structures.iter().flat_map(|whole| pieces(&whole.mask).into_iter().map(|mask| (whole.label, mask)));
+        let split = example
+            .structures
+            .par_iter()
+            .flat_map_iter(|whole| pieces(&whole.mask).into_iter().map(|mask| (whole.label, mask)));
         let masks: Vec<(u16, Image)> = split.collect();
-        let draughtsmen = masks.iter().map(|(label, mask)| Draughtsman {
+        let draughtsmen = masks.par_iter().map(|(label, mask)| Draughtsman {
             refiner,
             sought: Sought::new(&example.image, mask, scan, &alignment.warp),
             lump: Pattern::of(&example.image, mask).filter(|_| without != Some(Step::Roaming)),
@@ -62,20 +66,23 @@ impl Findings {
             scan_features: &encoded.scan_features,
             without,
         });
-        let (draughtsmen, count): (Vec<_>, _) = (draughtsmen.collect(), masks.len() as f32);
+        let draughtsmen: Vec<_> = draughtsmen.collect();
         let mut searches: Vec<_> = masks.iter().map(|&(label, _)| Search { label, ..Search::default() }).collect();
-        for (done, (search, draughtsman)) in searches.iter_mut().zip(&draughtsmen).enumerate() {
-            progress(Stage::Locating, done as f32 / count);
-            search.locate(draughtsman).await?;
-        }
+        let located = Tally::start(Stage::Locating, masks.len(), progress);
+        together(searches.iter_mut().zip(&draughtsmen), async |(search, draughtsman): (&mut Search, _)| {
+            search.locate(draughtsman).await.map(|()| located.add())
+        })
+        .await?;
         let leader = |search: &Search| Some((search.label, search.drawings.first()?.probability.clone()));
         let leaders: Vec<_> = searches.iter().filter_map(leader).collect();
-        for (done, (search, draughtsman)) in searches.iter_mut().zip(&draughtsmen).enumerate() {
-            progress(Stage::Refining, done as f32 / count);
-            let rivals = leaders.iter().filter(|(label, _)| *label != search.label).map(|(_, mask)| mask);
-            search.redraw(draughtsman, &rivals.collect::<Vec<_>>()).await?;
-            search.roam(draughtsman).await?;
-        }
+        let refined = Tally::start(Stage::Refining, masks.len(), progress);
+        together(searches.iter_mut().zip(&draughtsmen), async |(search, draughtsman): (&mut Search, _)| {
+            let rivals: Vec<_> =
+                leaders.iter().filter(|(label, _)| *label != search.label).map(|(_, mask)| mask).collect();
+            search.redraw(draughtsman, &rivals).await?;
+            search.roam(draughtsman).await.map(|()| refined.add())
+        })
+        .await?;
         Ok(Self { searches, rough: example.drawn.clone(), resemblance: alignment.resemblance })
     }
 }
@@ -87,12 +94,9 @@ pub(super) async fn conclude(
     without: Option<Step>,
 ) -> Result<Prediction, DeviceError> {
     let searches = || findings.iter().flat_map(|found| &found.searches);
-    let (mut prediction, mut confidences) = (Prediction::default(), Vec::new());
-    let blends: Vec<Blend> = BTreeSet::from_iter(searches().map(|search| search.label))
-        .into_iter()
-        .map(|label| Blend::new(label, findings))
-        .collect();
-    for first in &blends {
+    let labels = Vec::from_iter(BTreeSet::from_iter(searches().map(|search| search.label)));
+    let blends: Vec<Blend> = labels.into_par_iter().map(|label| Blend::new(label, findings)).collect();
+    let settle = async |first: &Blend| {
         let (label, mut blend) = (first.label, first.clone());
         if !matches!(without, Some(Step::SecondOpinion | Step::Refiner)) {
             let others: Vec<&Image> =
@@ -101,12 +105,16 @@ pub(super) async fn conclude(
         }
         let alternatives: Vec<_> =
             searches().filter(|search| search.label == label).flat_map(|search| &search.passed_over).collect();
-        let confidence = blend.log_odds.map_or(0.0, sigmoid);
-        prediction.doubts.extend(suspicion(marked.scan, &blend.masks(), &alternatives, confidence));
-        if confidence > HOPELESS {
-            prediction.layers.extend(blend.layers.into_iter().map(|probability| Layer { label, probability }));
+        Ok((suspicion(marked.scan, &blend.masks(), &alternatives, blend.log_odds.map_or(0.0, sigmoid)), blend))
+    };
+    let (mut prediction, mut confidences) = (Prediction::default(), Vec::new());
+    for (doubts, Blend { label, layers, log_odds, .. }) in together(&blends, settle).await? {
+        let confidence = log_odds.map(sigmoid);
+        prediction.doubts.extend(doubts);
+        if confidence.is_some_and(|confidence| confidence > HOPELESS) {
+            prediction.layers.extend(layers.into_iter().map(|probability| Layer { label, probability }));
         }
-        confidences.extend(blend.log_odds.map(|_| Confidence::new(label, confidence)));
+        confidences.extend(confidence.map(|confidence| Confidence::new(label, confidence)));
     }
     let resemblance = findings.iter().map(|found| found.resemblance).fold(f32::MIN, f32::max);
     Ok(Prediction { appraisal: Appraisal::new(confidences, resemblance), ..prediction })

@@ -4,6 +4,7 @@ use super::drawing::{Draughtsman, Drawing};
 use crate::align::Warp;
 use crate::network::DeviceError;
 use crate::segment::Step;
+use crate::segment::together::together;
 use crate::volume::Image;
 
 /// The places that are tried besides those from the whole alignment, and the drawings that are then redrawn.
@@ -34,10 +35,9 @@ impl Search {
         // The smooth field can squeeze a structure onto a neighbour, which the affine map alone does not.
         let unbent = || [Warp::affine(sought.whole.fixed, sought.whole.moving)];
         let places = wanted.then(|| sought.resembling_places(OTHER_PLACES).into_iter().chain(unbent()));
-        self.drawings.push(expected);
-        for (warp, &mirroring) in places.into_iter().flatten().zip(&MIRRORINGS[1..]) {
-            self.drawings.extend(draughtsman.draw(&warp, mirroring).await?);
-        }
+        let attempts = places.into_iter().flatten().zip(&MIRRORINGS[1..]);
+        let others = together(attempts, async |(warp, &mirroring)| draughtsman.draw(&warp, mirroring).await).await?;
+        self.drawings.extend([expected].into_iter().chain(others.into_iter().flatten()));
         self.rank(&[]);
         Ok(())
     }
@@ -48,13 +48,16 @@ impl Search {
         self.passed_over = self.drawings.iter().map(Drawing::coarse).collect();
         self.drawings.truncate(REDRAWN);
         let wanted = draughtsman.without != Some(Step::Redrawing);
-        for (drawing, &mirroring) in self.drawings.iter_mut().zip(MIRRORINGS.iter().rev()).filter(|_| wanted) {
+        let attempts = self.drawings.iter_mut().zip(MIRRORINGS.iter().rev()).filter(|_| wanted);
+        together(attempts, async |(drawing, &mirroring): (&mut Drawing, _)| {
             if let Some(warp) = draughtsman.sought.laid_on(&drawing.probability)
                 && let Some(redrawn) = draughtsman.draw(&warp, mirroring).await?
             {
                 *drawing = redrawn;
             }
-        }
+            Ok(())
+        })
+        .await?;
         self.rank(rivals);
         if draughtsman.without == Some(Step::Blending) {
             self.drawings.truncate(1);

@@ -1,15 +1,14 @@
 // Owns the device. It holds nothing that cannot be made again, so it can be ended at any moment.
 import { expose } from "comlink";
 import init, { type DeviceChoice, Engine, type Method, type Question, type Stage } from "../../pkg/compute/protovox";
-import { bytesOf, handOver, unreachable } from "./loading";
+import { bytesOf, handOver, moduleOf } from "./loading";
 
 let engine: Engine;
-let hasParida = false;
 
 const api = {
   /** Returns a text that starts with `GPU` or `CPU`. */
-  async open(module: string, model: string | Blob, device: DeviceChoice) {
-    const [weights] = await Promise.all([bytesOf(model), init({ module_or_path: module }).catch(unreachable)]);
+  async open(module: Blob, model: Blob, device: DeviceChoice) {
+    const [weights] = await Promise.all([bytesOf(model), init(moduleOf(module))]);
     engine = await Engine.open(weights, device);
     return engine.device;
   },
@@ -17,11 +16,9 @@ const api = {
   hold: (image: Uint8Array) => engine.hold(image),
   learn: (examples: Uint8Array) => engine.learn(examples),
 
-  async predict(job: Uint8Array, method: Method, parida: string, report: (stage: Stage, done: number) => void) {
-    if (method === "parida" && !hasParida) {
-      engine.loadParida(await bytesOf(parida));
-      hasParida = true;
-    }
+  loadParida: async (weights: Blob) => engine.loadParida(await bytesOf(weights)),
+
+  async predict(job: Uint8Array, method: Method, report: (stage: Stage, done: number) => void) {
     return handOver(await engine.predict(job, method, (stage, done) => report(stage, done)));
   },
 

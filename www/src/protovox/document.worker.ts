@@ -11,7 +11,7 @@ import init, {
   type Role,
   type SliceRequest,
 } from "../../pkg/document/protovox";
-import { handOver, unreachable } from "./loading";
+import { handOver, moduleOf } from "./loading";
 
 /** A file, with its path within the folder that was dropped. */
 export interface Dropped {
@@ -67,8 +67,8 @@ function voxelOf(found: Uint32Array | undefined): Voxel | undefined {
 }
 
 const api = {
-  async start(module: string, lastSheet: number) {
-    await init({ module_or_path: module }).catch(unreachable);
+  async start(module: Blob, lastSheet: number) {
+    await init(moduleOf(module));
     files = new OpenFiles(lastSheet);
   },
 

@@ -1,6 +1,6 @@
 // The worker that computes: started on first use, and started anew after any failure.
 import { type Remote, transfer } from "comlink";
-import type { DeviceChoice } from "../../pkg/compute/protovox";
+import type { DeviceChoice, Method } from "../../pkg/compute/protovox";
 import { ASSETS } from "./assets";
 import type { ComputeWorker } from "./compute.worker";
 import type { Keeper } from "./keeper";
@@ -21,6 +21,7 @@ interface Running {
   model: File | undefined;
   channel: Channel<ComputeWorker>;
   device?: string;
+  parida?: boolean;
   /** The sheet whose image it holds, and the key of its examples. */
   held?: number;
   learned?: string;
@@ -30,7 +31,8 @@ type Work<Result> = (engine: Remote<ComputeWorker>) => Promise<Result>;
 
 interface Task<Result> {
   sheet: number;
-  withExamples: boolean;
+  /** Only work with a method needs the examples. */
+  method: Method | undefined;
   work: Work<Result>;
 }
 
@@ -44,9 +46,9 @@ export class Engine {
     this.#document = document;
   }
 
-  /** Does some work on a sheet's image, and if asked the examples, when the work before it is done. */
-  use<Result>(sheet: number, withExamples: boolean, options: DeviceOptions, work: Work<Result>): Promise<Result> {
-    const result = this.#turn.then(() => this.#onAnyDevice({ sheet, withExamples, work }, options));
+  /** Does some work on a sheet's image, when the work before it is done. */
+  use<Result>(sheet: number, method: Method | undefined, options: DeviceOptions, work: Work<Result>): Promise<Result> {
+    const result = this.#turn.then(() => this.#onAnyDevice({ sheet, method, work }, options));
     this.#turn = result.catch(() => undefined);
     return result;
   }
@@ -83,7 +85,7 @@ export class Engine {
   }
 
   async #attempt<Result>(
-    { sheet, withExamples, work }: Task<Result>,
+    { sheet, method, work }: Task<Result>,
     { device = "auto", model, signal, onDevice }: DeviceOptions,
   ) {
     signal?.throwIfAborted();
@@ -93,16 +95,24 @@ export class Engine {
     const cancel = () => channel.end(signal?.reason);
     signal?.addEventListener("abort", cancel);
     try {
-      running.device ??= await channel.call((engine) =>
-        engine.open(ASSETS.computeModule, model ?? ASSETS.model, device),
-      );
+      running.device ??= await channel.call(async (engine) => {
+        const [module, weights] = await Promise.all([
+          channel.fetch(ASSETS.computeModule),
+          model ?? channel.fetch(ASSETS.model),
+        ]);
+        return engine.open(module, weights, device);
+      });
+      if (method === "parida")
+        running.parida ??= await channel.call(async (engine) =>
+          engine.loadParida(await channel.fetch(ASSETS.parida)).then(() => true),
+        );
       onDevice?.(running.device);
       if (running.held !== sheet) {
         const image = await this.#document.read((files) => files.image(sheet));
         await channel.call((engine) => engine.hold(transfer(image, [image.buffer])));
         running.held = sheet;
       }
-      const key = withExamples ? await this.#document.read((files) => files.examplesKey()) : running.learned;
+      const key = method ? await this.#document.read((files) => files.examplesKey()) : running.learned;
       if (key !== running.learned) {
         const examples = await this.#document.read((files) => files.examples());
         await channel.call((engine) => engine.learn(transfer(examples, [examples.buffer])));

@@ -105,7 +105,7 @@ export class Keeper {
   async #start() {
     const [channel, contents] = [new Channel<DocumentWorker>(ASSETS.documentScript), this.contents()];
     const started = channel.call(async (files) => {
-      await files.start(ASSETS.documentModule, this.#lastSheet);
+      await files.start(await channel.fetch(ASSETS.documentModule), this.#lastSheet);
       await files.stock([...this.#works.values()]);
       // Files that are gone are reported by the scans that need them.
       await Promise.allSettled([...(contents?.drops ?? [])].map(([drop, all]) => files.addDrop(drop, all)));

@@ -1,17 +1,13 @@
 // What the workers share.
 import { transfer } from "comlink";
 
-export function unreachable(): never {
-  throw new Error("A part of Protovox could not be loaded. Check the connection and try again.");
+export async function bytesOf(blob: Blob) {
+  return new Uint8Array(await blob.arrayBuffer());
 }
 
-/** The bytes at an address, or of a file. */
-export async function bytesOf(source: string | Blob) {
-  const blob =
-    typeof source === "string"
-      ? await fetch(source).then((got) => (got.ok ? got.blob() : unreachable()), unreachable)
-      : source;
-  return new Uint8Array(await blob.arrayBuffer());
+/** The argument with which a module starts. */
+export function moduleOf(blob: Blob) {
+  return { module_or_path: new Response(blob, { headers: { "content-type": "application/wasm" } }) };
 }
 
 export function handOver(bytes: Uint8Array) {

@@ -69,9 +69,9 @@ export class Protovox {
     // Reports travel on a port of their own, and may arrive after the run has ended.
     let running = true;
     const report = (stage: Stage, done: number) => running && options.onProgress?.(stage, done);
-    const job = await this.#document.read((files) => files.job());
+    const [job, method] = [await this.#document.read((files) => files.job()), options.method ?? "auto"];
     const outcome = await this.#engine
-      .use(scan, true, options, (engine) => engine.predict(job, options.method ?? "auto", ASSETS.parida, proxy(report)))
+      .use(scan, method, options, (engine) => engine.predict(job, method, proxy(report)))
       .finally(() => (running = false));
     options.onProgress?.("painting", 0);
     return this.#document.change((files) => files.finish(transfer(outcome, [outcome.buffer]), settingsOf(options)));
@@ -104,7 +104,7 @@ export class Protovox {
   async stroke(sheet: number, label: number, gesture: Gesture, lasso: boolean, options: DeviceOptions = {}) {
     const correction = await this.#document.read((files) => files.startStroke(sheet, label, gesture, lasso));
     const redrawn =
-      correction && (await this.#engine.use(sheet, false, options, (engine) => engine.correct(correction)));
+      correction && (await this.#engine.use(sheet, undefined, options, (engine) => engine.correct(correction)));
     return this.#document.change((files) => files.finishStroke(redrawn));
   }
 
@@ -146,7 +146,7 @@ export class Protovox {
 
   /** Computes a step of ADNet++, and lays its pictures over the scan and the first example. */
   async teach([scan, example]: [number, number], question: Question, options: DeviceOptions = {}) {
-    const { answer, pictures } = await this.#engine.use(scan, true, options, (engine) => engine.teach(question));
+    const { answer, pictures } = await this.#engine.use(scan, "adnet++", options, (engine) => engine.teach(question));
     await this.#document.read((files) =>
       Promise.all([scan, example].map((sheet, at) => files.illustrate(sheet, pictures[at]))),
     );
@@ -161,9 +161,11 @@ export class Protovox {
     const images = await this.#document.read((files) => Promise.all(sheets.map((sheet) => files.image(sheet))));
     const channel = new Channel<TrainWorker>(ASSETS.trainScript);
     try {
-      const used = await channel.call((trainer) =>
-        trainer.open(ASSETS.trainModule, model ?? ASSETS.model, images, steps, device),
-      );
+      const [module, weights] = await Promise.all([
+        channel.fetch(ASSETS.trainModule),
+        model ?? channel.fetch(ASSETS.model),
+      ]);
+      const used = await channel.call((trainer) => trainer.open(module, weights, images, steps, device));
       onDevice?.(used);
       for (let step = 0; step < steps; step++) {
         if (signal?.aborted) break;

@@ -1,13 +1,13 @@
 // Adapts the encoder. Its module is large, so it is fetched only for that.
 import { expose } from "comlink";
 import init, { Adaptation, type DeviceChoice } from "../../pkg/train/protovox";
-import { bytesOf, unreachable } from "./loading";
+import { bytesOf, moduleOf } from "./loading";
 
 let adaptation: Adaptation;
 
 const api = {
-  async open(module: string, model: string | Blob, images: Uint8Array[], steps: number, device: DeviceChoice) {
-    const [weights] = await Promise.all([bytesOf(model), init({ module_or_path: module }).catch(unreachable)]);
+  async open(module: Blob, model: Blob, images: Uint8Array[], steps: number, device: DeviceChoice) {
+    const [weights] = await Promise.all([bytesOf(model), init(moduleOf(module))]);
     adaptation = await Adaptation.open(weights, images, steps, device);
     return adaptation.device;
   },
