@@ -1,5 +1,8 @@
 //! The formulas of ADNet++ (Hansen et al., 2023), one function each.
 
+use std::array::from_fn;
+
+use super::elementary::{exp, log2};
 use crate::random::Random;
 use crate::volume::{Field, Vector};
 
@@ -33,7 +36,7 @@ pub fn anomaly_score<const N: usize>(feature: Vector<N>, prototype: Vector<N>) -
 
 #[inline(always)]
 pub fn sigmoid(log_odds: f32) -> f32 {
-    1.0 / (1.0 + (-log_odds).exp())
+    1.0 / (1.0 + exp(-log_odds))
 }
 
 /// Y' = 1 - sigmoid((S - T) / 2).
@@ -42,22 +45,34 @@ pub fn foreground(score: f32, threshold: f32) -> f32 {
     sigmoid(SHARPNESS * (threshold - score))
 }
 
-/// Turns each class's Y' in `classes[1..]` into one distribution with the background in `classes[0]`.
+/// Turns each class's Y' in `classes[1..]` into one distribution with the background in `classes[0]`, for `N`
+/// voxels at once.
 ///
 /// The background's Y' is 1 - max Y'. The paper then takes a softmax, but over values in 0..1 that
 /// leaves no class confident. Dividing by the sum picks the same class and keeps the confidence.
 #[inline(always)]
-pub fn one_step_prediction(classes: &mut [f32]) {
-    classes[0] = 1.0 - classes[1..].iter().copied().fold(0.0, f32::max);
-    let scale = classes.iter().sum::<f32>().recip();
-    classes.iter_mut().for_each(|share| *share *= scale);
+pub fn one_step_prediction<const N: usize>(classes: &mut [[f32; N]]) {
+    let (mut most, mut sum) = ([0.0_f32; N], [0.0; N]);
+    for class in &classes[1..] {
+        most = from_fn(|voxel| if class[voxel] > most[voxel] { class[voxel] } else { most[voxel] });
+        sum = from_fn(|voxel| sum[voxel] + class[voxel]);
+    }
+    classes[0] = most.map(|most| 1.0 - most);
+    let scale: [f32; N] = from_fn(|voxel| (classes[0][voxel] + sum[voxel]).recip());
+    classes.iter_mut().for_each(|class| *class = from_fn(|voxel| class[voxel] * scale[voxel]));
 }
 
 /// U = min(1, -sum(m log m) / log 2). In bits, so that adding a distant label changes nothing.
 #[inline(always)]
+pub fn predictive_entropies<const N: usize>(mean_prediction: &[[f32; N]]) -> [f32; N] {
+    let add = |sum: [f32; N], class: &[f32; N]| from_fn(|voxel| sum[voxel] - class[voxel] * log2(class[voxel]));
+    mean_prediction.iter().fold([0.0; N], add).map(|sum| sum.clamp(0.0, 1.0))
+}
+
+/// [`predictive_entropies`] for one voxel.
+#[inline(always)]
 pub fn predictive_entropy(mean_prediction: &[f32]) -> f32 {
-    let terms = mean_prediction.iter().filter(|&&share| share > 1e-6).map(|share| -share * share.log2());
-    terms.sum::<f32>().clamp(0.0, 1.0)
+    predictive_entropies::<1>(mean_prediction.as_chunks().0)[0]
 }
 
 /// F' = beta F + (1 - beta) mu, with mu the mean feature of the voxel's supervoxel.
@@ -74,7 +89,7 @@ pub fn local_score<const N: usize>(feature: Vector<N>, prototypes: &[Vector<N>])
         let score = -anomaly_score(feature, prototype);
         // Far below the best so far, the weight is next to nothing.
         if score > best - 8.0 {
-            let weight = score.exp();
+            let weight = exp(score);
             (sum, total, best) = (sum + weight * score, total + weight, best.max(score));
         }
     }

@@ -10,6 +10,7 @@ pub(crate) mod clues;
 #[cfg(feature = "compute")]
 mod doubt;
 #[cfg(feature = "compute")]
+mod elementary;
 mod encoded;
 pub mod formulas;
 #[cfg(feature = "compute")]

@@ -137,7 +137,7 @@ impl Prediction {
             let (sum, most) =
                 shares[1..].iter().fold((0.0, 0.0_f32), |(sum, most), &share| (sum + share, most.max(share)));
             if most > NEGLIGIBLE {
-                one_step_prediction(shares);
+                one_step_prediction::<1>(shares.as_chunks_mut().0);
                 let best =
                     (0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
                 labels[x] = best.checked_sub(1).map_or(0, |class| classes[class]);

@@ -252,7 +252,8 @@ impl<T: Blend> Field<T> {
     }
 }
 
-fn resize_taps(from: usize, to: usize, index: usize) -> Vec<(usize, f32)> {
+/// The places among `from` that make up one place among `to`, with their weights.
+pub fn resize_taps(from: usize, to: usize, index: usize) -> Vec<(usize, f32)> {
     let ratio = from as f64 / to as f64;
     let (centre, half) = ((index as f64 + 0.5) * ratio, ratio.max(1.0) / 2.0);
     let (low, high) = (centre - half, centre + half);

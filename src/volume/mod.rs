@@ -18,7 +18,7 @@ mod voxels;
 pub use bounds::Bounds;
 pub use canonical::{Canonical, Structure};
 pub use components::{DisjointSets, components};
-pub use field::{Blend, Field, Shape, indices, mirrored, point, shifted};
+pub use field::{Blend, Field, Shape, indices, mirrored, point, resize_taps, shifted};
 pub use grid::Grid;
 pub use image::Image;
 pub use labels::{LabelError, LabelMap};

@@ -52,7 +52,7 @@ fn foreground_is_a_soft_threshold_on_the_score() {
 #[test]
 fn one_step_adds_the_background_and_normalises() {
     let mut classes = [f32::NAN, 0.8, 0.3, 0.1];
-    one_step_prediction(&mut classes);
+    one_step_prediction::<1>(classes.as_chunks_mut().0);
     assert_close(&classes, &[0.142_857_14, 0.571_428_6, 0.214_285_7, 0.071_428_57], 1e-6);
 }
 

@@ -38,7 +38,8 @@ export async function encoder({ device, shape: [nx, ny, nz], runs, kinds }) {
         runs,
         async () => ({ y: other } = await session.run({ x: new ort.Tensor(input, [nz, ny, nx, 2]) })),
       );
-      if (!own.every((value, at) => Math.abs(value - other.data[at]) < 0.01 * (1 + Math.abs(value))))
+      const largest = own.reduce((most, value) => Math.max(most, value));
+      if (!own.every((value, at) => Math.abs(value - other.data[at]) < 1e-5 * largest))
         throw new Error("The two networks differ.");
       await session.release();
     }

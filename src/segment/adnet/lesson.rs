@@ -125,7 +125,7 @@ impl Lesson {
             Topic::Scores { label } => {
                 let class = head.labels.iter().position(|&own| own == label).unwrap_or(0);
                 let prototype = head.prototypes()[class];
-                let scores = head.sweep(|| (), |(), _, feature| anomaly_score(feature.unit(), prototype));
+                let scores = head.encoded.sweep(|feature| anomaly_score(feature.unit(), prototype));
                 let below = grid.millilitres(scores.data.iter().filter(|&&score| score < head.threshold).count());
                 let pixel = |score: f32| {
                     if score < head.threshold {
@@ -137,9 +137,8 @@ impl Lesson {
                 of_scan(scores.map(pixel), format!("{below:.1} ml score below the threshold."))
             }
             Topic::Sampled { draw } => {
-                let own = painted(
-                    head.predict(&head.random_prototypes(u64::from(draw) % RANDOM_PROTOTYPES), |_, feature| feature),
-                );
+                let own =
+                    painted(head.predict(&head.random_prototypes(u64::from(draw) % RANDOM_PROTOTYPES), |_, _| ()));
                 of_scan(own.map(colour), changed(&own))
             }
             Topic::Entropy => {
@@ -188,10 +187,8 @@ fn colour_of(labels: &[LabelInfo], label: u16) -> Pixel {
 
 /// The same colouring of unit features, in the scan and in the first example.
 fn both(head: &Head, pixel: impl Fn(Feature) -> Pixel + Sync, caption: String) -> Figure {
-    let scan = Illustration {
-        grid: head.encoded.scan.grid,
-        pixels: head.sweep(|| (), |(), _, feature| pixel(feature.unit())),
-    };
+    let scan =
+        Illustration { grid: head.encoded.scan.grid, pixels: head.encoded.sweep(|feature| pixel(feature.unit())) };
     let Image { grid, values } = &head.encoded.example_features[0];
     let [nx, ny, nz] = grid.shape;
     let slice = |z: usize| {

@@ -2,24 +2,27 @@
 
 mod alpnet;
 mod lesson;
+mod sweep;
 
 pub use self::lesson::{Dot, Figure, Lesson, Topic};
+
+use std::collections::BTreeMap;
 
 use glam::Vec3A;
 use rayon::prelude::*;
 
+use self::sweep::{LANES, Lanes, foregrounds};
 use crate::network::Feature;
 use crate::random::Random;
 use crate::segment::encoded::Encoded;
 use crate::segment::formulas::{
-    anomaly_score, foreground, masked_average, one_step_prediction, predictive_entropy, randomised_prototype,
-    refine_toward_supervoxel,
+    masked_average, one_step_prediction, predictive_entropies, randomised_prototype, refine_toward_supervoxel,
 };
 use crate::segment::inputs::labels_of;
 use crate::segment::prediction::{Layer, Prediction};
 use crate::segment::{Beta, Example, Progress, Stage};
 use crate::supervoxel::{Supervoxels, felzenszwalb};
-use crate::volume::{Field, Image, indices, point};
+use crate::volume::{Field, Image, point};
 
 const RANDOM_PROTOTYPES: u64 = 10;
 /// Labels scored in one sweep over the features, which bounds memory.
@@ -47,7 +50,7 @@ impl Head {
             })
         };
         let members = labels
-            .iter()
+            .par_iter()
             .map(|&label| masks(label).flat_map(|(mask, features)| members(mask, features)).collect())
             .collect();
         let mean_volume =
@@ -63,7 +66,7 @@ impl Head {
 
     /// ADNet: each class against its own prototype, without refinement.
     pub fn adnet(&self) -> Prediction {
-        Prediction { layers: self.predict(&self.prototypes(), |_, feature| feature), ..Prediction::default() }
+        Prediction { layers: self.predict(&self.prototypes(), |_, _| ()), ..Prediction::default() }
     }
 
     /// ADNet++: uncertainty from random prototypes, then a prediction from features drawn toward their supervoxels.
@@ -78,9 +81,11 @@ impl Head {
 
     pub fn refined(&self, uncertainty: Field<f32>, supervoxels: &Supervoxels, beta: Beta) -> Prediction {
         let means = self.supervoxel_means(supervoxels);
-        let layers = self.predict(&self.prototypes(), |voxel, feature| {
-            let beta = beta.given(uncertainty.data[voxel]);
-            refine_toward_supervoxel(feature, means[supervoxels.ids.data[voxel] as usize], beta)
+        let layers = self.predict(&self.prototypes(), |first, row| {
+            for (voxel, feature) in (first..).zip(row) {
+                let beta = beta.given(uncertainty.data[voxel]);
+                *feature = refine_toward_supervoxel(*feature, means[supervoxels.ids.data[voxel] as usize], beta);
+            }
         });
         Prediction {
             layers,
@@ -104,76 +109,63 @@ impl Head {
 
     pub fn uncertainty(&self) -> Field<f32> {
         let draws: Vec<_> =
-            (0..RANDOM_PROTOTYPES).into_par_iter().map(|number| self.random_prototypes(number)).collect();
-        self.sweep(
-            || [(); 2].map(|()| vec![0.0; self.labels.len() + 1]),
-            |[mean, classes], _, feature| {
-                let feature = feature.unit();
-                mean.fill(0.0);
-                for prototypes in &draws {
-                    for (share, &prototype) in classes[1..].iter_mut().zip(prototypes) {
-                        *share = foreground(anomaly_score(feature, prototype), self.threshold);
+            (0..RANDOM_PROTOTYPES).into_par_iter().flat_map_iter(|number| self.random_prototypes(number)).collect();
+        let count = self.labels.len();
+        let slices = self.encoded.by_slice(Vec::new, |entropies, _, row| {
+            let [mut shares, mut classes, mut mean] =
+                [draws.len(), count + 1, count + 1].map(|length| vec![Lanes::default(); length]);
+            for features in row.chunks(LANES) {
+                foregrounds(features, &draws, self.threshold, &mut shares);
+                mean.fill(Lanes::default());
+                for draw in shares.chunks(count) {
+                    classes[1..].copy_from_slice(draw);
+                    one_step_prediction(&mut classes);
+                    for (mean, share) in mean.as_flattened_mut().iter_mut().zip(classes.as_flattened()) {
+                        *mean += share * (RANDOM_PROTOTYPES as f32).recip();
                     }
-                    one_step_prediction(classes);
-                    mean.iter_mut().zip(&*classes).for_each(|(mean, share)| *mean += share / RANDOM_PROTOTYPES as f32);
                 }
-                predictive_entropy(mean)
-            },
-        )
+                entropies.extend_from_slice(&predictive_entropies(&mean)[..features.len()]);
+            }
+        });
+        Field { shape: self.encoded.scan.grid.shape, data: slices.concat() }
     }
 
-    /// Each class's Y', from the features as `refine` leaves them. Painting takes the one multi-class step.
-    fn predict(&self, prototypes: &[Feature], refine: impl Fn(usize, Feature) -> Feature + Sync) -> Vec<Layer> {
-        let mut layers = Vec::new();
+    /// Each class's Y', from the rows of features as `refine` leaves them. Painting takes the one multi-class step.
+    fn predict(&self, prototypes: &[Feature], refine: impl Fn(usize, &mut [Feature]) + Sync) -> Vec<Layer> {
+        let (grid, mut layers) = (self.encoded.scan.grid, Vec::new());
         for (labels, prototypes) in self.labels.chunks(LABELS_PER_SWEEP).zip(prototypes.chunks(LABELS_PER_SWEEP)) {
-            let shares = self.sweep(
-                || (),
-                |(), voxel, feature| {
-                    let (feature, mut shares) = (refine(voxel, feature).unit(), [0.0; LABELS_PER_SWEEP]);
-                    for (share, &prototype) in shares.iter_mut().zip(prototypes) {
-                        *share = foreground(anomaly_score(feature, prototype), self.threshold);
-                    }
-                    shares
-                },
-            );
-            let layer = |(class, &label)| {
-                Layer::trimmed(label, &Image::new(self.encoded.scan.grid, shares.map(|all: [f32; 8]| all[class])))
+            let start = || Vec::from_iter(labels.iter().map(|_| Vec::with_capacity(grid.slice_size())));
+            let slices = self.encoded.by_slice(start, |classes, first, row| {
+                refine(first, row);
+                let shares = &mut [Lanes::default(); LABELS_PER_SWEEP][..labels.len()];
+                for features in row.chunks(LANES) {
+                    foregrounds(features, prototypes, self.threshold, shares);
+                    classes.iter_mut().zip(&*shares).for_each(|(all, own)| all.extend(&own[..features.len()]));
+                }
+            });
+            let layer = |(class, &label): (usize, &u16)| {
+                let data = Vec::from_iter(slices.iter().map(|classes| classes[class].as_slice())).concat();
+                Layer::trimmed(label, &Image::new(grid, Field { shape: grid.shape, data }))
             };
-            layers.extend(labels.iter().enumerate().filter_map(layer));
+            layers.par_extend(labels.par_iter().enumerate().filter_map(layer));
         }
         layers
     }
 
     fn supervoxel_means(&self, supervoxels: &Supervoxels) -> Vec<Feature> {
-        let (mut sums, mut sizes) = (vec![Feature::default(); supervoxels.count], vec![0_u32; supervoxels.count]);
-        let features = (0..supervoxels.ids.shape[2]).flat_map(|z| self.upsampled_slice(z));
-        for (feature, &id) in features.zip(&supervoxels.ids.data) {
-            sums[id as usize] += feature;
-            sizes[id as usize] += 1;
+        let slices = self.encoded.by_slice(BTreeMap::<u32, (Feature, usize)>::new, |sums, first, mut row| {
+            for run in supervoxels.ids.data[first..][..row.len()].chunk_by(|a, b| a == b) {
+                let (sum, size) = sums.entry(run[0]).or_default();
+                *sum = row[..run.len()].iter().fold(*sum, |sum, &feature| sum + feature);
+                (*size, row) = (*size + run.len(), &mut row[run.len()..]);
+            }
+        });
+        let mut totals = vec![(Feature::default(), 0); supervoxels.count];
+        for (id, (sum, size)) in slices.into_iter().flatten() {
+            let total = &mut totals[id as usize];
+            *total = (total.0 + sum, total.1 + size);
         }
-        sums.into_iter().zip(sizes).map(|(sum, size)| sum * (size as f32).recip()).collect()
-    }
-
-    /// Maps each working voxel's offset and feature to a value. Only a slice is upsampled at a time.
-    fn sweep<S, T: Send>(
-        &self,
-        scratch: impl Fn() -> S + Sync,
-        value: impl Fn(&mut S, usize, Feature) -> T + Sync,
-    ) -> Field<T> {
-        let shape = self.encoded.scan.grid.shape;
-        let slice = |z: usize| {
-            let (mut scratch, features) = (scratch(), self.upsampled_slice(z));
-            (z * features.len()..)
-                .zip(features)
-                .map(|(voxel, feature)| value(&mut scratch, voxel, feature))
-                .collect::<Vec<_>>()
-        };
-        Field { shape, data: (0..shape[2]).into_par_iter().flat_map_iter(slice).collect() }
-    }
-
-    fn upsampled_slice(&self, z: usize) -> Vec<Feature> {
-        let (features, [nx, ny, _]) = (&self.encoded.scan_features.values, self.encoded.scan.grid.shape);
-        features.cropped([0, 0, z], [features.shape[0], features.shape[1], 1]).resized([nx, ny, 1]).data
+        totals.into_iter().map(|(sum, size)| sum * (size as f32).recip()).collect()
     }
 }
 
@@ -184,13 +176,23 @@ fn members(mask: &Image, features: &Image<Feature>) -> Vec<(Feature, f32)> {
     let (last, volume) = (point(shares.shape) - 1.0, (mask.grid.voxel_volume() / features.grid.voxel_volume()) as f32);
     for (index, share) in mask.values.entries().filter(|&(_, share)| share > 0.0) {
         let at = map.transform_point3a(point(index)).clamp(Vec3A::ZERO, last);
-        for corner in indices([2; 3]).map(|corner| at.floor() + point(corner)).filter(|corner| corner.cmple(last).all())
-        {
-            shares[corner.to_array().map(|place| place as usize)] +=
-                volume * share * (1.0 - (corner - at).abs()).element_product();
+        let low = at.to_array().map(|place| place as usize);
+        let beyond = at - point(low);
+        let [x, y, z] = [0, 1, 2]
+            .map(|axis| [(low[axis], 1.0 - beyond[axis]), ((low[axis] + 1).min(shares.shape[axis] - 1), beyond[axis])]);
+        for corner in 0..8 {
+            let (x, y, z) = (x[corner & 1], y[corner >> 1 & 1], z[corner >> 2]);
+            shares[[x.0, y.0, z.0]] += volume * share * x.1 * y.1 * z.1;
         }
     }
-    features.values.data.iter().copied().zip(shares.data).filter(|&(_, share)| share > 1e-6).collect()
+    features
+        .values
+        .data
+        .iter()
+        .zip(shares.data)
+        .filter(|&(_, share)| share > 1e-6)
+        .map(|(&own, share)| (own, share))
+        .collect()
 }
 
 #[cfg(test)]
