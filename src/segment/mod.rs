@@ -9,8 +9,8 @@ mod auto;
 pub(crate) mod clues;
 #[cfg(feature = "compute")]
 mod doubt;
-#[cfg(feature = "compute")]
 mod elementary;
+#[cfg(feature = "compute")]
 mod encoded;
 pub mod formulas;
 #[cfg(feature = "compute")]

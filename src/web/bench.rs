@@ -9,22 +9,34 @@ use crate::supervoxel::felzenszwalb;
 use crate::volume::{Field, Grid, Image};
 
 #[wasm_bindgen]
-pub struct Network(Encoder, String);
+pub struct Network {
+    encoder: Encoder,
+    device: String,
+    features: Vec<f32>,
+}
 
 #[wasm_bindgen]
 impl Network {
     pub async fn open(model: Vec<u8>, device: Ts<DeviceChoice>) -> Result<Network, JsError> {
         let compute = Compute::open(device.to_rust()?).await.map_err(explain)?;
-        Ok(Self(Encoder::new(&Model::from_bytes(&model).map_err(about_model)?, &compute.device), compute.description))
+        let encoder = Encoder::new(&Model::from_bytes(&model).map_err(about_model)?, &compute.device);
+        Ok(Self { encoder, device: compute.description, features: Vec::new() })
     }
 
     pub fn device(&self) -> String {
-        self.1.clone()
+        self.device.clone()
     }
 
-    /// The encoder's U-Net on `[z, y, x, 2]` values.
-    pub async fn forward(&self, values: Vec<f32>, x: usize, y: usize, z: usize) -> Result<Vec<f32>, JsError> {
-        values_of(self.0.net.forward(volume_tensor([x, y, z], values, &self.0.net.device()))).await.map_err(explain)
+    /// The encoder's U-Net on `[z, y, x, 2]` values. The features end in the module's memory, where the method uses them.
+    pub async fn forward(&mut self, values: Vec<f32>, x: usize, y: usize, z: usize) -> Result<(), JsError> {
+        let net = &self.encoder.net;
+        self.features =
+            values_of(net.forward(volume_tensor([x, y, z], values, &net.device()))).await.map_err(explain)?;
+        Ok(())
+    }
+
+    pub fn features(&self) -> Vec<f32> {
+        self.features.clone()
     }
 }
 

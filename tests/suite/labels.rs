@@ -83,6 +83,8 @@ fn colour_tables_read_alike_however_they_are_saved() {
         "# ITK-SnAP Label Description File\n    0     0    0    0   0  0  0    \"Clear Label\"\n  300   10  20  30   1  1  1    \"Rein (côté 2)\"\n",
         "# Color table file\n0 Background 0 0 0 0\n\n300\tRein (côté 2)\t10 20 30 255",
         "\"LabelValue\",\"Name\",\"Color_R\",\"Color_G\",\"Color_B\",\"Color_A\"\n300,\"Rein (côté 2)\",10,20,30,255\n",
+        "Kidneys;;;;\nLabelValue;Name;Color_R;Color_G;Color_B\n  \n300.0;Rein (côté 2);10;20;3e1\n;;;;\n",
+        "Name\tLabelValue\tColor_R\tColor_G\tColor_B\nRein (côté 2)\t300\t10\t20\t30\n",
     ];
     for table in tables {
         let windows = format!("\u{feff}{}", table.replace('\n', "\r\n"));

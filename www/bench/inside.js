@@ -24,8 +24,8 @@ async function median(runs, work) {
 export async function encoder({ device, shape: [nx, ny, nz], runs, kinds }) {
   const [input] = await Promise.all([bytesAt(`${DATA}input.f32`).then((bytes) => new Float32Array(bytes)), init()]);
   const network = await Network.open(new Uint8Array(await bytesAt(ASSETS.model)), device);
-  let own;
-  const [ours, peers] = [await median(runs, async () => (own = await network.forward(input, nx, ny, nz))), {}];
+  const ours = await median(runs, () => network.forward(input, nx, ny, nz));
+  const [own, peers] = [network.features(), {}];
   for (const build of device === "gpu" ? ["webgpu.min", "min"] : ["wasm.min"]) {
     const ort = await import(`./node_modules/onnxruntime-web/dist/ort.${build}.mjs`);
     ort.env.wasm.numThreads = 1;

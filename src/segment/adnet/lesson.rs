@@ -13,6 +13,8 @@ use crate::view::{Illustration, Pixel, ramp};
 use crate::volume::{Field, Image, LabelInfo, Vector};
 
 const DOTS_PER_LABEL: usize = 90;
+/// The features of one body lie close together, so colours span only the cosines above this.
+const UNLIKE: f32 = 0.75;
 const CLEAR: Pixel = [0; 4];
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -102,8 +104,8 @@ impl Lesson {
                 let own = values.sample(grid.to_world.inverse().transform_point3(DVec3::from(at)).as_vec3a()).unit();
                 both(
                     head,
-                    |feature| heat((feature.dot(own) - 0.3) / 0.7),
-                    "From a cosine of 0.3, clear, to 1, pale yellow.".into(),
+                    |feature| heat(likeness(feature.dot(own))),
+                    format!("From a cosine of {UNLIKE}, clear, to 1, pale yellow."),
                 )
             }
             Topic::Prototypes => {
@@ -115,7 +117,7 @@ impl Lesson {
                         .zip(&prototypes)
                         .map(|(&label, &own)| (label, feature.dot(own)))
                         .max_by(|a, b| a.1.total_cmp(&b.1));
-                    best.map_or(CLEAR, |(label, cosine)| faded(colour(label), (cosine - 0.5) * 2.0))
+                    best.map_or(CLEAR, |(label, cosine)| faded(colour(label), likeness(cosine)))
                 };
                 Figure {
                     dots: dots(head, &prototypes),
@@ -131,7 +133,7 @@ impl Lesson {
                     if score < head.threshold {
                         colour(head.labels[class])
                     } else {
-                        faded(heat(-score / SCORE_SCALE), 0.6)
+                        faded(heat(likeness(-score / SCORE_SCALE)), 0.6)
                     }
                 };
                 of_scan(scores.map(pixel), format!("{below:.1} ml score below the threshold."))
@@ -175,6 +177,10 @@ fn opaque([r, g, b]: [u8; 3]) -> Pixel {
 
 fn faded([r, g, b, opacity]: Pixel, share: f32) -> Pixel {
     [r, g, b, (f32::from(opacity) * share) as u8]
+}
+
+fn likeness(cosine: f32) -> f32 {
+    (cosine - UNLIKE) / (1.0 - UNLIKE)
 }
 
 fn heat(share: f32) -> Pixel {
