@@ -13,11 +13,11 @@ use protovox::annotation::Annotation;
 use protovox::document::synthetic_subject;
 use protovox::edit::Mask;
 use protovox::formats::{Catalogue, File, Format, Planes};
-use protovox::network::{Compute, DeviceChoice, Model};
+use protovox::network::{CROP, Compute, DeviceChoice, Model, Refiner};
 use protovox::segment::{Beta, Example, Head, Segmenter, Settings, prepare};
 use protovox::supervoxel::felzenszwalb;
 use protovox::train::{Checkpoint, Network, Plan, Trainer, TrainingData};
-use protovox::volume::{LabelTable, Segments, Volume};
+use protovox::volume::{Field, LabelTable, Segments, Volume};
 use serde_json::{Value, json};
 
 #[global_allocator]
@@ -75,11 +75,10 @@ fn main() {
         && let Ok(compute) = block_on(Compute::open(DeviceChoice::Auto))
         && compute.description.starts_with("GPU")
     {
-        let segmenter = Segmenter::new(&model, &compute);
-        results.insert(
-            "gpu",
-            json!({ "adapter": compute.description, "run": median(9, || whole_run(&segmenter, &volumes)) }),
-        );
+        let (segmenter, refiner) = (Segmenter::new(&model, &compute), Refiner::new(&model, &compute.device));
+        let (run, clues) = (median(9, || whole_run(&segmenter, &volumes)), Field::filled(CROP, [0.5; 12]));
+        let drawing = median(21, || block_on(refiner.log_odds(&clues)).unwrap());
+        results.insert("gpu", json!({ "adapter": compute.description, "run": run, "drawing": drawing }));
     }
     if wanted("supervoxels") {
         let image = scan.resized([256, 256, 36]);
@@ -124,9 +123,11 @@ fn main() {
             TrainingData { scans: vec![scan], ..Default::default() },
         );
         let mut trainer = Trainer::new(&start, &data, &Compute::cpu().device);
-        // The first steps make the synthetic bodies.
-        (0..24).for_each(|_| _ = trainer.step());
-        results.insert("training", median(21, || block_on(trainer.step().report()).unwrap()).into());
+        // As for the peer, the views are given, and have ten classes.
+        let episode = std::iter::repeat_with(|| (trainer.step(), trainer.encoder_episode()).1)
+            .find(|one| one.classes.len() == 10);
+        let episode = episode.unwrap();
+        results.insert("training", median(15, || block_on(trainer.encoder_step(&episode).report()).unwrap()).into());
     }
     println!("{}", json!(results));
 }

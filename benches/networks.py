@@ -28,7 +28,9 @@ def shipped_layers() -> list[Tensor]:
     file = MODEL.read_bytes()
     start = 8 + int.from_bytes(file[:8], "little")
     tensors = sorted((name, entry) for name, entry in json.loads(file[8:start]).items() if name.startswith("encoder."))
-    values = (np.frombuffer(file[start:][slice(*one["data_offsets"])], "<f2").reshape(one["shape"]) for _, one in tensors)
+    values = (
+        np.frombuffer(file[start:][slice(*one["data_offsets"])], "<f2").reshape(one["shape"]) for _, one in tensors
+    )
     return [torch.tensor(one.astype("f4")) for one in values]
 
 
@@ -78,7 +80,9 @@ class Bottleneck(nn.Module):
     def __init__(self, inputs: int, width: int, stride: tuple[int, int, int]) -> None:
         super().__init__()
         grouped = nn.Conv3d(width, width, 3, stride, 1, groups=32)
-        self.body = nn.Sequential(nn.Conv3d(inputs, width, 1), nn.ReLU(), grouped, nn.ReLU(), nn.Conv3d(width, 2 * width, 1))
+        self.body = nn.Sequential(
+            nn.Conv3d(inputs, width, 1), nn.ReLU(), grouped, nn.ReLU(), nn.Conv3d(width, 2 * width, 1)
+        )
         self.shortcut = nn.Conv3d(inputs, 2 * width, 1, stride) if inputs != 2 * width else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:

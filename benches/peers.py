@@ -117,7 +117,9 @@ def onnx() -> dict[str, object]:
     values = torch.randn(nz, 2 * ny, 2 * nx, 2, generator=torch.Generator().manual_seed(0))
     values.numpy().tofile(FOLDER / "input.f32")
     for name, by_slice in (("3d", False), ("2d", True)):
-        torch.onnx.export(Encoder(by_slice), (values,), FOLDER / f"{name}.onnx", input_names=["x"], output_names=["y"], dynamo=False)
+        torch.onnx.export(
+            Encoder(by_slice), (values,), FOLDER / f"{name}.onnx", input_names=["x"], output_names=["y"], dynamo=False
+        )
     with FlopCounterMode(display=False) as counter:
         Encoder(False)(values)
     return {"shape": [2 * nx, 2 * ny, nz], "gflop": counter.get_total_flops() / 1e9}

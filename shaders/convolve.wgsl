@@ -6,11 +6,11 @@ const INPUTS: u32 = {{ inputs }} / 4;
 const OUTPUTS: u32 = {{ outputs }} / 4;
 const RELU: bool = {{ relu }};
 
-// All are read_write because Burn may carve them from one buffer, which cannot be bound both ways.
+// The tensors are all read_write because Burn may carve them from one buffer, which cannot be bound both ways.
 @group(0) @binding(0) var<storage, read_write> input: array<vec4<f32>>;
 @group(0) @binding(1) var<storage, read_write> layer: array<vec4<f32>>;
 @group(0) @binding(2) var<storage, read_write> output: array<vec4<f32>>;
-@group(0) @binding(3) var<storage, read_write> size: vec4<i32>;
+@group(0) @binding(3) var<storage, read> size: vec4<i32>;
 
 // Four input channels by four output channels, with a column for each input.
 fn weights(at: u32) -> mat4x4<f32> {

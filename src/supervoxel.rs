@@ -1,9 +1,15 @@
 //! Felzenszwalb and Huttenlocher's graph segmentation, in 3D.
 
-use crate::volume::{DisjointSets, Field, Image, indices};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::volume::{DisjointSets, Field, Image};
 
 /// Half of a voxel's 26 neighbours, so that each edge occurs once.
 const NEIGHBOURS: usize = 13;
+const RANKS: usize = 1 << 16;
+const MOST_PARTS: usize = 8;
 
 pub struct Supervoxels {
     /// Each voxel's supervoxel, from 0.
@@ -20,31 +26,29 @@ pub fn felzenszwalb(image: &Image, least_size: usize) -> Supervoxels {
     let (values, spacing) = (&image.values, image.grid.spacing());
     let edges = Edges::new(values, (spacing.z / spacing.x.min(spacing.y)) as f32);
 
-    // A counting sort: comparing millions of edges would take most of the time.
-    let mut starts = vec![0_u32; (1 << 16) + 1];
-    edges.visit(|_, rank| starts[usize::from(rank) + 1] += 1);
-    (1..starts.len()).for_each(|rank| starts[rank] += starts[rank - 1]);
-    let free_edges = starts[1] as usize;
-    let mut sorted = vec![0_u32; starts[1 << 16] as usize];
-    edges.visit(|edge, rank| {
-        sorted[starts[usize::from(rank)] as usize] = edge;
-        starts[usize::from(rank)] += 1;
-    });
+    // Each core sorts the edges of some slices. Taken rank by rank, their order is the same on any number of cores.
+    let (slices, cores) = (values.shape[2], rayon::current_num_threads().min(MOST_PARTS));
+    let sort = |part: usize| edges.sorted(slices * part / cores..slices * (part + 1) / cores);
+    let parts: Vec<_> = (0..cores).into_par_iter().map(sort).collect();
 
     let mut sets = DisjointSets::new(values.data.len());
     let mut too_small = if least_size > 1 { values.data.len() } else { 0 };
-    for (place, &edge) in sorted.iter().enumerate() {
-        if too_small == 0 && place >= free_edges {
+    for rank in 0..RANKS {
+        if too_small == 0 && rank > 0 {
             break;
         }
-        let voxel = (edge >> 4) as usize;
-        let (a, b) = (sets.root(voxel), sets.root(voxel + edges.strides[(edge & 15) as usize]));
-        if a != b {
-            let sizes = [sets.size(a), sets.size(b)];
-            let small = sizes.iter().filter(|&&size| size < least_size).count();
-            if small > 0 || place < free_edges {
-                too_small = too_small - small + usize::from(sizes[0] + sizes[1] < least_size);
-                sets.join(a, b);
+        for (ends, sorted) in &parts {
+            for &edge in &sorted[rank.checked_sub(1).map_or(0, |below| ends[below] as usize)..ends[rank] as usize] {
+                let voxel = (edge >> 4) as usize;
+                let (a, b) = (sets.root(voxel), sets.root(voxel + edges.strides[(edge & 15) as usize]));
+                if a != b {
+                    let sizes = [sets.size(a), sets.size(b)];
+                    let small = sizes.iter().filter(|&&size| size < least_size).count();
+                    if small > 0 || rank == 0 {
+                        too_small = too_small - small + usize::from(sizes[0] + sizes[1] < least_size);
+                        sets.join(a, b);
+                    }
+                }
             }
         }
     }
@@ -66,11 +70,25 @@ impl<'a> Edges<'a> {
         Self { values, steps, strides: steps.map(|[x, y, z]| (x + nx * (y + ny * z)) as usize), slice_cost }
     }
 
+    /// Where each rank ends, and the edges that start in some slices. A counting sort, as comparing millions of edges
+    /// would take most of the time.
+    fn sorted(&self, slices: Range<usize>) -> (Vec<u32>, Vec<u32>) {
+        let mut places = vec![0_u32; RANKS + 1];
+        self.visit(slices.clone(), |_, rank| places[usize::from(rank) + 1] += 1);
+        (1..places.len()).for_each(|rank| places[rank] += places[rank - 1]);
+        let mut sorted = vec![0_u32; places[RANKS] as usize];
+        self.visit(slices, |edge, rank| {
+            sorted[places[usize::from(rank)] as usize] = edge;
+            places[usize::from(rank)] += 1;
+        });
+        (places, sorted)
+    }
+
     /// Calls `visit` with each edge, as 16 times its voxel plus its direction, and the rank of its cost.
     #[inline]
-    fn visit(&self, mut visit: impl FnMut(u32, u16)) {
+    fn visit(&self, slices: Range<usize>, mut visit: impl FnMut(u32, u16)) {
         let ([nx, ny, nz], data) = (self.values.shape, &self.values.data);
-        for [_, y, z] in indices([1, ny, nz]) {
+        for (y, z) in slices.flat_map(|z| (0..ny).map(move |y| (y, z))) {
             let row = self.values.offset([0, y, z]);
             for (direction, (&[dx, dy, dz], &stride)) in self.steps.iter().zip(&self.strides).enumerate() {
                 if y.wrapping_add_signed(dy) >= ny || z.wrapping_add_signed(dz) >= nz {

@@ -4,7 +4,7 @@ use burn::backend::wgpu::{CubeDim, CubeTensor, KernelSource, SourceKernel, Sourc
 use burn::backend::{Cube, TensorMetadata};
 use burn::cubecl::CubeCount;
 use burn::cubecl::prelude::KernelId;
-use burn::cubecl::server::KernelArguments;
+use burn::cubecl::server::{KernelArguments, MetadataBindingInfo};
 
 use super::conv::{Convolution, Kernel};
 
@@ -45,14 +45,16 @@ impl Convolution for Cube {
         let (input, layer, voxels) = (into_contiguous(input), into_contiguous(layer), nx * ny * nz);
         let client = input.client.clone();
         let output = client.empty(voxels * outputs * size_of::<f32>());
-        let size = client.create_from_slice(bytemuck::cast_slice(&[nx, ny, nz, voxels].map(|count| count as i32)));
+        // As a buffer of its own, the size would cost a submission for each layer.
+        let size =
+            MetadataBindingInfo::custom([(nx, ny), (nz, voxels)].map(|(a, b)| a as u64 | (b as u64) << 32).into());
         let groups = (voxels.div_ceil(4) * outputs / 8).div_ceil(WORKGROUP);
         let rows = groups.div_ceil(MOST_GROUPS);
-        let buffers = [input.handle, layer.handle, output.clone(), size].map(|handle| handle.binding());
+        let buffers = [input.handle, layer.handle, output.clone()].map(|handle| handle.binding());
         client.launch(
             Box::new(SourceKernel::new(Shader { kernel, inputs, outputs, relu }, CubeDim::new_1d(WORKGROUP as u32))),
             CubeCount::Static(groups.div_ceil(rows) as u32, rows as u32, 1),
-            KernelArguments::new().with_buffers(buffers.into()),
+            KernelArguments::new().with_buffers(buffers.into()).with_info(size),
         );
         CubeTensor::new_contiguous(client, input.device, [nz, ny, nx, outputs].into(), output, input.dtype)
     }

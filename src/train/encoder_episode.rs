@@ -29,7 +29,7 @@ struct View {
 pub struct EncoderEpisode {
     support: View,
     query: View,
-    classes: Vec<u16>,
+    pub classes: Vec<u16>,
 }
 
 impl EncoderEpisode {

@@ -15,7 +15,7 @@ mod synthetic;
 mod trainer;
 
 pub use checkpoint::Checkpoint;
-pub use encoder_episode::adnet_loss;
+pub use encoder_episode::{EncoderEpisode, adnet_loss};
 pub use trainer::{Pending, Report, Trainer};
 
 use crate::network::{Architecture, Encoder, Parida, Refiner};

@@ -79,15 +79,24 @@ impl Trainer {
 
     pub fn step(&mut self) -> Pending {
         match self.plan.network {
-            Network::Encoder => self.encoder_step(),
+            Network::Encoder => {
+                let episode = self.encoder_episode();
+                self.encoder_step(&episode)
+            }
             Network::Refiner => self.step_by(|trainer| trainer.refiner_gradients()),
             Network::Parida => self.step_by(Self::parida_gradients),
         }
     }
 
-    /// [`Self::step`] for a plan that trains the encoder. A program that calls only this links no other network's training.
-    pub fn encoder_step(&mut self) -> Pending {
-        self.step_by(Self::encoder_gradients)
+    /// The views and masks of the next step, in a plan that trains the encoder.
+    pub fn encoder_episode(&mut self) -> EncoderEpisode {
+        self.cohort.advance_to(self.step);
+        EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step))
+    }
+
+    /// The rest of [`Self::step`] in such a plan. A program that calls only these two links no other network's training.
+    pub fn encoder_step(&mut self, episode: &EncoderEpisode) -> Pending {
+        self.step_by(|trainer| trainer.encoder_gradients(episode))
     }
 
     fn step_by(&mut self, gradients: impl FnOnce(&mut Self) -> (Vec<Tensor<2>>, Pending)) -> Pending {
@@ -138,8 +147,7 @@ impl Trainer {
     }
 
     /// Also updates the two scalars.
-    fn encoder_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
-        let episode = EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step));
+    fn encoder_gradients(&mut self, episode: &EncoderEpisode) -> (Vec<Tensor<2>>, Pending) {
         let encoder =
             Encoder { net: tracked_net(&self.encoder.net), position_weight: tracked(&self.encoder.position_weight) };
         let threshold = tracked(&self.threshold);

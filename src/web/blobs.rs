@@ -1,7 +1,10 @@
 //! Reads the browser's files a piece at a time, and writes new ones the same way.
 
+use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use js_sys::{ArrayBuffer, Uint8Array};
 use wasm_bindgen::prelude::*;
@@ -43,35 +46,68 @@ extern "C" {
 }
 
 pub fn file_of(path: &str, blob: Blob) -> File {
-    let (size, blob) = (blob.size() as u64, Arc::new(blob));
-    File::new(path, size, move || {
-        Ok(Box::new(Pieces { blob: blob.clone(), size, at: 0, held: 0..0, piece: Uint8Array::new_with_length(0) }))
-    })
+    let size = blob.size() as u64;
+    let source = Arc::new(Source { blob, size, started: AtomicBool::new(false) });
+    File::new(path, size, move || Ok(Box::new(Pieces { source: source.clone(), at: 0, held: None })))
+}
+
+struct Source {
+    blob: Blob,
+    size: u64,
+    started: AtomicBool,
+}
+
+#[derive(Clone)]
+struct Piece {
+    range: Range<u64>,
+    bytes: Uint8Array,
+}
+
+thread_local! {
+    /// A file is opened once to tell its kind, and at once again for its header.
+    static LAST_START: RefCell<Option<(Arc<Source>, Piece)>> = const { RefCell::new(None) };
 }
 
 struct Pieces {
-    blob: Arc<Blob>,
-    size: u64,
+    source: Arc<Source>,
     at: u64,
-    /// The bytes that `piece` holds.
-    held: std::ops::Range<u64>,
-    piece: Uint8Array,
+    held: Option<Piece>,
+}
+
+impl Pieces {
+    fn fetch(&self, length: u64) -> io::Result<Piece> {
+        let range = self.at..self.source.size.min(self.at + length.clamp(FIRST_PIECE, LARGEST_PIECE));
+        let bytes = FileReaderSync::new().read(&self.source.blob.slice(range.start as f64, range.end as f64));
+        let bytes = bytes.map_err(|_| io::Error::new(io::ErrorKind::NotFound, "the browser has lost the file"))?;
+        Ok(Piece { range, bytes: Uint8Array::new(&bytes) })
+    }
+
+    fn next_piece(&self) -> io::Result<Piece> {
+        if self.at > 0 {
+            let before = self.held.as_ref().map(|held| &held.range).filter(|range| range.end == self.at);
+            return self.fetch(before.map_or(0, |range| 32 * (range.end - range.start)));
+        }
+        let piece = match LAST_START.take() {
+            Some((source, piece)) if Arc::ptr_eq(&source, &self.source) => piece,
+            // Who comes back to a file wants more than its header.
+            _ => self.fetch(if self.source.started.swap(true, Ordering::Relaxed) { 32 * FIRST_PIECE } else { 0 })?,
+        };
+        LAST_START.set(Some((self.source.clone(), piece.clone())));
+        Ok(piece)
+    }
 }
 
 impl Read for Pieces {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.at >= self.size {
+        if self.at >= self.source.size {
             return Ok(0);
         }
-        if !self.held.contains(&self.at) {
-            let grown = if self.at == self.held.end { 32 * (self.held.end - self.held.start) } else { 0 };
-            let end = self.size.min(self.at + grown.clamp(FIRST_PIECE, LARGEST_PIECE));
-            let piece = FileReaderSync::new().read(&self.blob.slice(self.at as f64, end as f64));
-            let piece = piece.map_err(|_| io::Error::new(io::ErrorKind::NotFound, "the browser has lost the file"))?;
-            (self.piece, self.held) = (Uint8Array::new(&piece), self.at..end);
-        }
-        let (start, count) = ((self.at - self.held.start) as u32, into.len().min((self.held.end - self.at) as usize));
-        self.piece.subarray(start, start + count as u32).copy_to(&mut into[..count]);
+        let Piece { range, bytes } = match &self.held {
+            Some(held) if held.range.contains(&self.at) => held,
+            _ => self.held.insert(self.next_piece()?),
+        };
+        let (start, count) = ((self.at - range.start) as u32, into.len().min((range.end - self.at) as usize));
+        bytes.subarray(start, start + count as u32).copy_to(&mut into[..count]);
         self.at += count as u64;
         Ok(count)
     }
@@ -81,7 +117,7 @@ impl Seek for Pieces {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let at = match to {
             SeekFrom::Start(at) => Some(at),
-            SeekFrom::End(step) => self.size.checked_add_signed(step),
+            SeekFrom::End(step) => self.source.size.checked_add_signed(step),
             SeekFrom::Current(step) => self.at.checked_add_signed(step),
         };
         self.at = at.ok_or(io::ErrorKind::InvalidInput)?;

@@ -94,7 +94,7 @@ impl Engine {
             listener.call(JsValue::NULL, stage.into_js().map(JsValue::from).unwrap_or_default(), done)
         };
         let outcome = self.workbench.run(job, held(&self.scan)?, settings, &progress).await.map_err(explain)?;
-        Ok(postcard::to_stdvec(&outcome)?)
+        Ok(super::packed(&outcome)?)
     }
 
     pub async fn correct(&self, correction: Vec<u8>) -> Result<Vec<u8>, JsError> {
@@ -104,7 +104,7 @@ impl Engine {
             .correct(held(&self.scan)?, &postcard::from_bytes(&correction)?)
             .await
             .map_err(explain)?;
-        Ok(postcard::to_stdvec(&redrawn)?)
+        Ok(super::packed(&redrawn)?)
     }
 
     /// One step of ADNet++. The pictures for the scan and for the first example are added to `pictures`.
@@ -127,7 +127,7 @@ impl Engine {
         lesson.set(threshold.unwrap_or(*learned), supervoxel_share);
         let figure = lesson.figure(topic, &labels);
         for illustration in [figure.scan].iter().chain(&figure.example) {
-            pictures.push(&js_sys::Uint8Array::from(&postcard::to_stdvec(illustration)?[..]));
+            pictures.push(&js_sys::Uint8Array::from(&super::packed(illustration)?[..]));
         }
         Ok(Answer { dots: figure.dots, caption: figure.caption, threshold: lesson.threshold() }.into_ts()?)
     }

@@ -121,11 +121,11 @@ impl OpenFiles {
 
     /// The image as the worker that computes needs it.
     pub fn image(&self, sheet: u32) -> Result<Vec<u8>, JsError> {
-        Ok(postcard::to_stdvec(&self.document.sheet(sheet)?.scan.image)?)
+        Ok(super::packed(&self.document.sheet(sheet)?.scan.image)?)
     }
 
     pub fn examples(&self) -> Result<Vec<u8>, JsError> {
-        Ok(postcard::to_stdvec(&self.document.examples())?)
+        Ok(super::packed(&self.document.examples())?)
     }
 
     /// A text that changes whenever the examples do.
@@ -135,7 +135,7 @@ impl OpenFiles {
     }
 
     pub fn job(&self) -> Result<Vec<u8>, JsError> {
-        Ok(postcard::to_stdvec(&self.document.job()?)?)
+        Ok(super::packed(&self.document.job()?)?)
     }
 
     pub fn finish(&mut self, outcome: &[u8], settings: &str) -> Result<(), JsError> {
@@ -151,7 +151,7 @@ impl OpenFiles {
         lasso: bool,
     ) -> Result<Option<Vec<u8>>, JsError> {
         let correction = self.document.start_stroke(sheet, label, &gesture.to_rust()?, lasso)?;
-        Ok(correction.as_ref().map(postcard::to_stdvec).transpose()?)
+        Ok(correction.as_ref().map(super::packed).transpose()?)
     }
 
     #[wasm_bindgen(js_name = finishStroke)]

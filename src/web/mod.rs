@@ -16,7 +16,22 @@ mod training;
 
 #[wasm_bindgen::prelude::wasm_bindgen(start)]
 fn start() {
+    unsafe extern "C" {
+        fn __wasm_call_ctors();
+    }
+    // Unless the module calls its constructors itself, the linker runs them all at each call into it. Burn has
+    // thousands, and every WebGPU object costs such a call.
+    // SAFETY: the linker defines the function, and this is its only call.
+    unsafe { __wasm_call_ctors() };
     console_error_panic_hook::set_once();
+}
+
+/// For the other worker. The size is counted first, as WebAssembly never gives back what a growing vector leaves behind.
+#[cfg(not(feature = "train"))]
+fn packed(value: &impl serde::Serialize) -> postcard::Result<Vec<u8>> {
+    let mut bytes = vec![0; postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default())?];
+    postcard::to_slice(value, &mut bytes)?;
+    Ok(bytes)
 }
 
 #[cfg(feature = "compute")]

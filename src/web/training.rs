@@ -36,7 +36,8 @@ impl Adaptation {
 
     /// Returns the loss.
     pub async fn step(&mut self) -> Result<f32, JsError> {
-        let loss = self.trainer.encoder_step().report().await.map_err(explain)?.loss;
+        let episode = self.trainer.encoder_episode();
+        let loss = self.trainer.encoder_step(&episode).report().await.map_err(explain)?.loss;
         if loss.is_finite() { Ok(loss) } else { Err(JsError::new("The training diverged.")) }
     }
 

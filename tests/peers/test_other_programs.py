@@ -174,11 +174,16 @@ def test_highdicom_reads_a_seg_by_place_and_by_source(tmp_path, labelled):
     np.testing.assert_array_equal(by_source.swapaxes(0, 2), np.stack(BALLS, -1))
     volume = seg.get_volume(combine_segments=True)
     for number, ball in enumerate(BALLS, 1):
-        found = nibabel.affines.apply_affine(np.linalg.inv(AFFINE) @ LPS @ volume.affine, np.argwhere(volume.array == number))
+        found = nibabel.affines.apply_affine(
+            np.linalg.inv(AFFINE) @ LPS @ volume.affine, np.argwhere(volume.array == number)
+        )
         assert np.abs(found - found.round()).max() < 0.01
         assert sorted(map(tuple, found.round())) == sorted(map(tuple, np.argwhere(ball)))
     assert [seg.get_segment_description(n).segment_label for n in (1, 2)] == ["=1+1", "Rein côté"]
-    assert (seg.PatientID, seg.ReferencedSeriesSequence[0].SeriesInstanceUID) == (PATIENT[1], images[0].SeriesInstanceUID)
+    assert (seg.PatientID, seg.ReferencedSeriesSequence[0].SeriesInstanceUID) == (
+        PATIENT[1],
+        images[0].SeriesInstanceUID,
+    )
 
 
 def test_segment_writes_uncertainty_surfaces_and_measurements(tmp_path, labelled):
@@ -191,11 +196,16 @@ def test_segment_writes_uncertainty_surfaces_and_measurements(tmp_path, labelled
     assert (doubts.dtype, doubts.min(), doubts.max() > 0.5) == (np.float32, 0, True)
     assert (mask != LABELS).sum() < 0.2 * (LABELS > 0).sum()
     rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
-    assert [(row["name"], row["examples"], row["edited"]) for row in rows] == [("'=1+1", "ct", "no"), ("Rein côté", "ct", "no")]
+    assert [(row["name"], row["examples"], row["edited"]) for row in rows] == [
+        ("'=1+1", "ct", "no"),
+        ("Rein côté", "ct", "no"),
+    ]
     for row in rows:
         own = values[mask == int(row["label"])]
         expected = [own.size * 0.7 * 1.1 * 3 / 1000, own.mean(), own.std(), own.min(), own.max()]
-        np.testing.assert_allclose([float(row[key]) for key in ("volume_ml", "mean", "sd", "min", "max")], expected, 1e-5)
+        np.testing.assert_allclose(
+            [float(row[key]) for key in ("volume_ml", "mean", "sd", "min", "max")], expected, 1e-5
+        )
 
     run("convert", tmp_path / "m.mha", "--labels", 300, "-o", surface)
     facets = np.frombuffer(surface.read_bytes()[84:], [("vectors", "<f4", (4, 3)), ("spare", "<u2")])["vectors"]

@@ -226,3 +226,15 @@ fn a_session_and_a_snapshot_each_bring_everything_back() {
             .is_err_and(|error| error.to_string().contains("later"))
     );
 }
+
+/// The file is the session of the test above, as the first release saved it. It must never be made again.
+#[test]
+fn a_session_of_format_1_opens_whole() {
+    let mut page = Page::default();
+    let session = include_bytes!("released/session-1.protovox");
+    page.after(|document| drop_files(document, None, &[("day.protovox", session)])).unwrap();
+    let overview = page.document.overview();
+    assert!(overview.example.unwrap().structures.len() == 4 && overview.scan.unwrap().overlay.is_some());
+    let state = Vec::from_iter(page.state().into_iter().map(|(_, confidence, _, voxels)| (confidence, voxels)));
+    assert_eq!(state, [(Some(0.5), 100), (Some(0.625), 125), (None, 9166)]);
+}

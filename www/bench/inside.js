@@ -29,7 +29,8 @@ export async function encoder({ device, shape: [nx, ny, nz], runs, kinds }) {
   for (const build of device === "gpu" ? ["webgpu.min", "min"] : ["wasm.min"]) {
     const ort = await import(`./node_modules/onnxruntime-web/dist/ort.${build}.mjs`);
     ort.env.wasm.numThreads = 1;
-    for (const kind of kinds) {
+    // The older of its two WebGPU builds cannot pad a 3D convolution unevenly.
+    for (const kind of kinds.filter((one) => one === "2d" || build !== "min")) {
       const session = await ort.InferenceSession.create(`${DATA}${kind}.onnx`, {
         executionProviders: [device === "gpu" ? "webgpu" : "wasm"],
       });

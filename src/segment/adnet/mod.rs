@@ -111,22 +111,26 @@ impl Head {
         let draws: Vec<_> =
             (0..RANDOM_PROTOTYPES).into_par_iter().flat_map_iter(|number| self.random_prototypes(number)).collect();
         let count = self.labels.len();
-        let slices = self.encoded.by_slice(Vec::new, |entropies, _, row| {
-            let [mut shares, mut classes, mut mean] =
-                [draws.len(), count + 1, count + 1].map(|length| vec![Lanes::default(); length]);
-            for features in row.chunks(LANES) {
-                foregrounds(features, &draws, self.threshold, &mut shares);
-                mean.fill(Lanes::default());
-                for draw in shares.chunks(count) {
-                    classes[1..].copy_from_slice(draw);
-                    one_step_prediction(&mut classes);
-                    for (mean, share) in mean.as_flattened_mut().iter_mut().zip(classes.as_flattened()) {
-                        *mean += share * (RANDOM_PROTOTYPES as f32).recip();
+        let slices = self.encoded.by_slice(
+            Vec::new,
+            #[inline(always)]
+            |entropies, _, row| {
+                let [mut shares, mut classes, mut mean] =
+                    [draws.len(), count + 1, count + 1].map(|length| vec![Lanes::default(); length]);
+                for features in row.chunks(LANES) {
+                    foregrounds(features, &draws, self.threshold, &mut shares);
+                    mean.fill(Lanes::default());
+                    for draw in shares.chunks(count) {
+                        classes[1..].copy_from_slice(draw);
+                        one_step_prediction(&mut classes);
+                        for (mean, share) in mean.as_flattened_mut().iter_mut().zip(classes.as_flattened()) {
+                            *mean += share * (RANDOM_PROTOTYPES as f32).recip();
+                        }
                     }
+                    entropies.extend_from_slice(&predictive_entropies(&mean)[..features.len()]);
                 }
-                entropies.extend_from_slice(&predictive_entropies(&mean)[..features.len()]);
-            }
-        });
+            },
+        );
         Field { shape: self.encoded.scan.grid.shape, data: slices.concat() }
     }
 

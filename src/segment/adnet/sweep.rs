@@ -24,14 +24,17 @@ impl Encoded {
         let [across, down] = [(0, nx), (1, ny)]
             .map(|(axis, length)| Vec::from_iter((0..length).map(|at| resize_taps(coarse.shape[axis], length, at))));
         let slice = |z: usize| {
-            let (mut state, mut line, mut row) = (start(), Vec::new(), Vec::new());
-            for (y, taps) in down.iter().enumerate() {
-                line.clear();
-                line.extend((0..coarse.shape[0]).map(|x| blend(taps, |from| coarse[[x, from, z]])));
-                row.clear();
-                row.extend(across.iter().map(|taps| blend(taps, |from| line[from])));
+            let mut state = start();
+            let [mut line, mut row] = [coarse.shape[0], nx].map(|length| vec![Feature::default(); length]);
+            dispatch!(Level::new(), _ => for (y, taps) in down.iter().enumerate() {
+                for (x, feature) in line.iter_mut().enumerate() {
+                    *feature = blend(taps, &coarse.data[coarse.offset([x, 0, z])..], coarse.shape[0]);
+                }
+                for (feature, taps) in row.iter_mut().zip(&across) {
+                    *feature = blend(taps, &line, 1);
+                }
                 take(&mut state, nx * (y + ny * z), &mut row);
-            }
+            });
             state
         };
         (0..nz).into_par_iter().map(slice).collect()
@@ -45,11 +48,12 @@ impl Encoded {
 }
 
 #[inline(always)]
-fn blend(taps: &[(usize, f32)], at: impl Fn(usize) -> Feature) -> Feature {
-    match *taps {
-        [(low, first), (high, second)] => at(low) * first + at(high) * second,
-        _ => taps.iter().fold(Feature::default(), |sum, &(from, weight)| sum + at(from) * weight),
+fn blend(taps: &[(usize, f32)], features: &[Feature], stride: usize) -> Feature {
+    let mut sum = Feature::default();
+    for &(from, weight) in taps {
+        sum += features[from * stride] * weight;
     }
+    sum
 }
 
 /// Fills `shares` with each prototype's Y' for up to [`LANES`] features, which need not have length one.
