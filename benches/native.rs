@@ -104,17 +104,19 @@ fn main() {
         for (name, image) in ["example.f32", "scan.f32"].into_iter().zip(features) {
             dump(name, &Vec::from_iter(image.values.data.iter().flat_map(|feature| feature.0)));
         }
-        let mut copies = vec![encoded.clone(); 8];
+        let mut features_again = Some(encoded.clone());
         let mut predict = || {
-            let head = Head::new(copies.pop().unwrap(), &[&example], model.threshold, 0.3);
-            head.refined(head.uncertainty(), &supervoxels, Beta::Dynamic).paint(&encoded.scan.grid)
+            let head = Head::new(features_again.take().unwrap(), &[&example], model.threshold, 0.3);
+            let painted = head.refined(head.uncertainty(), &supervoxels, Beta::Dynamic).paint(&encoded.scan.grid);
+            features_again = Some(head.encoded);
+            painted
         };
         dump("prediction.f32", &predict().labels.values.map(f32::from).data);
         let labels = Vec::from_iter(example.structures.iter().map(|one| one.label));
         let shapes = features.map(|image| image.grid.shape);
         results.insert(
             "head",
-            json!({ "seconds": median(5, predict), "shapes": shapes, "labels": labels, "threshold": model.threshold }),
+            json!({ "seconds": median(15, predict), "shapes": shapes, "labels": labels, "threshold": model.threshold }),
         );
     }
     if wanted("training") {

@@ -32,7 +32,7 @@ impl History {
             } else {
                 0
             };
-            let image = scan.volume.voxels.bytes().len() + size_of_val(&scan.image.values.data[..]);
+            let image = scan.volume.voxels.bytes().len();
             image * closed(&|open| Rc::ptr_eq(&open.scan, scan)) + mask + overlay.sum::<usize>()
         };
         let bytes = before.sheets().map(apart).sum();

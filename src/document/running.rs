@@ -55,11 +55,13 @@ impl Contents {
 }
 
 impl Document {
-    pub fn examples(&self) -> Vec<Annotated> {
-        let annotated = |sheet: &Sheet| Annotated {
-            name: stem(sheet.name()).into(),
-            image: sheet.scan.image.clone(),
-            annotation: sheet.annotation(),
+    pub fn examples(&self) -> Result<Vec<Annotated>> {
+        let annotated = |sheet: &Sheet| {
+            Ok(Annotated {
+                name: stem(sheet.name()).into(),
+                image: sheet.scan.image()?,
+                annotation: sheet.annotation(),
+            })
         };
         self.contents.usable_examples().map(annotated).collect()
     }

@@ -33,10 +33,16 @@ impl Source {
 pub struct Scan {
     pub source: Source,
     pub volume: Volume,
-    pub image: Image,
     pub display: Display,
     pub window: Window,
     pub fingerprint: u64,
+}
+
+impl Scan {
+    /// For the methods. It is made when asked for, as only the worker that computes needs to keep it.
+    pub fn image(&self) -> Result<Image> {
+        prepare(&self.volume).map_err(|error| about(&self.source.name, error))
+    }
 }
 
 /// A second volume, which lies over a scan by world position.
@@ -53,9 +59,12 @@ impl Overlay {
     }
 }
 
+fn contrast(volume: &Volume) -> Option<[f32; 2]> {
+    usual_range(volume.voxels.len(), |offset| volume.value(offset) as f32)
+}
+
 pub(super) fn usual_window(volume: &Volume) -> Window {
-    let usual = usual_range(volume.voxels.len(), |offset| volume.value(offset) as f32);
-    Window::between(usual.map_or([0.0, 1.0], |range| range.map(f64::from)))
+    Window::between(contrast(volume).map_or([0.0, 1.0], |range| range.map(f64::from)))
 }
 
 #[derive(Clone)]
@@ -76,10 +85,12 @@ pub struct Sheet {
 impl Sheet {
     pub(super) fn open(id: u32, source: Source) -> Result<Self> {
         let volume = source.volume()?;
-        let image = prepare(&volume).map_err(|error| about(&source.name, error))?;
         let (display, mask) = (Display::new(&volume.grid), Mask::empty(volume.grid).into());
-        let scan =
-            Scan { window: usual_window(&volume), fingerprint: volume.fingerprint(), source, volume, image, display };
+        let scan = Scan { window: usual_window(&volume), fingerprint: volume.fingerprint(), source, volume, display };
+        if contrast(&scan.volume).is_none() {
+            // It looks blank, and is refused if it is.
+            scan.image()?;
+        }
         Ok(Self {
             id,
             scan: scan.into(),

@@ -78,6 +78,7 @@ impl Trainer {
     }
 
     pub fn step(&mut self) -> Pending {
+        self.cohort.advance_to(self.step);
         match self.plan.network {
             Network::Encoder => {
                 let episode = self.encoder_episode();
@@ -100,7 +101,6 @@ impl Trainer {
     }
 
     fn step_by(&mut self, gradients: impl FnOnce(&mut Self) -> (Vec<Tensor<2>>, Pending)) -> Pending {
-        self.cohort.advance_to(self.step);
         let (gradients, report) = gradients(self);
         let rate = self.learning_rate();
         let net = match (&mut self.parida, self.plan.network) {

@@ -121,11 +121,11 @@ impl OpenFiles {
 
     /// The image as the worker that computes needs it.
     pub fn image(&self, sheet: u32) -> Result<Vec<u8>, JsError> {
-        Ok(super::packed(&self.document.sheet(sheet)?.scan.image)?)
+        Ok(super::packed(&self.document.sheet(sheet)?.scan.image()?)?)
     }
 
     pub fn examples(&self) -> Result<Vec<u8>, JsError> {
-        Ok(super::packed(&self.document.examples())?)
+        Ok(super::packed(&self.document.examples()?)?)
     }
 
     /// A text that changes whenever the examples do.

@@ -62,8 +62,9 @@ impl User {
 
     fn segment(&mut self) {
         let (job, scan) = (self.document.job().unwrap(), self.document.sheet(self.scan).unwrap().scan.clone());
-        self.workbench.set_examples(self.document.examples());
-        let outcome = pollster::block_on(self.workbench.run(job, &scan.image, Settings::default(), &|_, _| ()));
+        self.workbench.set_examples(self.document.examples().unwrap());
+        let outcome =
+            pollster::block_on(self.workbench.run(job, &scan.image().unwrap(), Settings::default(), &|_, _| ()));
         self.document.finish(&outcome.unwrap(), "").unwrap();
     }
 
@@ -101,8 +102,9 @@ impl User {
             self.document.start_stroke(self.scan, label, &gesture, lasso).unwrap(),
             self.document.sheet(self.scan).unwrap().scan.clone(),
         );
-        let redrawn = correction
-            .map(|correction| pollster::block_on(self.workbench.segmenter.correct(&scan.image, &correction)).unwrap());
+        let redrawn = correction.map(|correction| {
+            pollster::block_on(self.workbench.segmenter.correct(&scan.image().unwrap(), &correction)).unwrap()
+        });
         self.document.finish_stroke(redrawn.as_ref()).unwrap();
     }
 

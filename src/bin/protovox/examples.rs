@@ -58,7 +58,7 @@ impl Arguments {
             );
             document.open(drop, &[])?;
         }
-        (examples.all, examples.table) = (document.examples(), document.table().clone());
+        (examples.all, examples.table) = (document.examples()?, document.table().clone());
         document.recipe("").hash(&mut examples.hasher);
         examples.files.extend(self.examples.iter().chain(&self.colours).chain(&self.boxes).cloned());
 
