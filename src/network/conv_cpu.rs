@@ -36,10 +36,13 @@ impl super::conv_backward::LayerGradient for Flex {
         let mut layer = vec![0.0_f32; (rows + 1) * outputs];
         let (taps, biases) = layer.split_at_mut(rows * outputs);
         let level = Level::new();
-        taps.par_chunks_mut(patches.run_length * outputs).zip(&patches.runs).for_each(|(sums, &run)| {
+        // Half a run at a time, or a layer with one run or three would leave a core idle.
+        let part = if patches.run_length % 16 == 0 { patches.run_length / 2 } else { patches.run_length };
+        taps.par_chunks_mut(part * outputs).enumerate().for_each(|(number, sums)| {
+            let first = patches.runs[number * part / patches.run_length] + number * part % patches.run_length;
             for (starts, gradient) in patches.starts.chunks(BLOCK).zip(floats(&gradient).chunks(BLOCK * outputs)) {
-                let mut job = Backward { input: &patches.padded()[run..], starts, gradient, outputs, sums };
-                dispatch!(level, simd => in_tiles(simd, &mut job, patches.run_length, outputs));
+                let mut job = Backward { input: &patches.padded()[first..], starts, gradient, outputs, sums };
+                dispatch!(level, simd => in_tiles(simd, &mut job, part, outputs));
             }
         });
         for voxel in floats(&gradient).chunks(outputs) {

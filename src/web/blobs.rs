@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use js_sys::{ArrayBuffer, Uint8Array};
 use wasm_bindgen::prelude::*;
@@ -45,15 +45,18 @@ extern "C" {
     pub fn progress(sink: &Sink, done: f32);
 }
 
-pub fn file_of(path: &str, blob: Blob) -> File {
+/// `start` is the file's first bytes, if they have been read already.
+pub fn file_of(path: &str, blob: Blob, start: Option<Uint8Array>) -> File {
     let size = blob.size() as u64;
-    let source = Arc::new(Source { blob, size, started: AtomicBool::new(false) });
+    let start = start.filter(|bytes| bytes.length() > 0).map(|bytes| Piece { range: 0..bytes.length().into(), bytes });
+    let source = Arc::new(Source { blob, size, start: Mutex::new(start), started: AtomicBool::new(false) });
     File::new(path, size, move || Ok(Box::new(Pieces { source: source.clone(), at: 0, held: None })))
 }
 
 struct Source {
     blob: Blob,
     size: u64,
+    start: Mutex<Option<Piece>>,
     started: AtomicBool,
 }
 
@@ -87,11 +90,11 @@ impl Pieces {
             let before = self.held.as_ref().map(|held| &held.range).filter(|range| range.end == self.at);
             return self.fetch(before.map_or(0, |range| 32 * (range.end - range.start)));
         }
-        let piece = match LAST_START.take() {
-            Some((source, piece)) if Arc::ptr_eq(&source, &self.source) => piece,
-            // Who comes back to a file wants more than its header.
-            _ => self.fetch(if self.source.started.swap(true, Ordering::Relaxed) { 32 * FIRST_PIECE } else { 0 })?,
-        };
+        let again = self.source.started.swap(true, Ordering::Relaxed);
+        let last = LAST_START.take().filter(|(source, _)| Arc::ptr_eq(source, &self.source)).map(|(_, piece)| piece);
+        let known = last.or_else(|| self.source.start.lock().ok()?.take());
+        // Who comes back to a file wants more than its header.
+        let piece = known.map_or_else(|| self.fetch(if again { 32 * FIRST_PIECE } else { 0 }), Ok)?;
         LAST_START.set(Some((self.source.clone(), piece.clone())));
         Ok(piece)
     }

@@ -56,8 +56,16 @@ impl OpenFiles {
     }
 
     #[wasm_bindgen(js_name = addDrop)]
-    pub fn add_drop(&mut self, drop: u32, paths: Vec<String>, blobs: Vec<Blob>) -> Result<(), JsError> {
-        Ok(self.document.add_drop(drop, paths.iter().zip(blobs).map(|(path, blob)| file_of(path, blob)).collect())?)
+    pub fn add_drop(
+        &mut self,
+        drop: u32,
+        paths: Vec<String>,
+        blobs: Vec<Blob>,
+        starts: Vec<js_sys::Uint8Array>,
+    ) -> Result<(), JsError> {
+        let mut starts = starts.into_iter();
+        let files = paths.iter().zip(blobs).map(|(path, blob)| file_of(path, blob, starts.next()));
+        Ok(self.document.add_drop(drop, files.collect())?)
     }
 
     pub fn survey(&self, drop: u32, zone: Option<Ts<Role>>) -> Result<Ts<Survey>, JsError> {
@@ -102,7 +110,7 @@ impl OpenFiles {
     }
 
     pub fn stock(&mut self, key: &str, name: &str, work: Blob) {
-        self.document.stock(key, name, file_of(key, work));
+        self.document.stock(key, name, file_of(key, work, None));
     }
 
     /// Returns the keys that are still in use.
@@ -112,7 +120,7 @@ impl OpenFiles {
     }
 
     pub fn restore(&mut self, sheet: u32, work: Blob) -> Result<(), JsError> {
-        Ok(self.document.restore(sheet, &file_of("", work))?)
+        Ok(self.document.restore(sheet, &file_of("", work, None))?)
     }
 
     pub fn recover(&mut self, contents: &str) -> Result<(), JsError> {

@@ -154,11 +154,11 @@ impl Stack {
         let voxels = Mutex::new(voxels);
         wanted.par_iter().try_for_each(|(path, frames)| {
             decode_file(frames, |z, slice, bytes| {
-                let bytes = if alike || channels > 1 { bytes } else { rescaled(slice, &bytes) };
+                let bytes = if alike || channels > 1 { bytes } else { &rescaled(slice, bytes) };
                 let mut voxels = voxels.lock().expect("no copy panics");
                 // Memory is touched only once a first slice has proved to be there.
                 with_voxels!(&mut *voxels, data => data.resize(count, Default::default()));
-                voxels.bytes_mut()[z * bytes.len()..][..bytes.len()].copy_from_slice(&bytes);
+                voxels.bytes_mut()[z * bytes.len()..][..bytes.len()].copy_from_slice(bytes);
             })
             .map_err(|error| error.about(path))
         })?;
@@ -179,7 +179,7 @@ impl Stack {
 }
 
 /// Calls `put` with each wanted slice of one file.
-fn decode_file(frames: &Wanted, put: impl Fn(usize, &Slice, Vec<u8>)) -> Result<(), ReadError> {
+fn decode_file(frames: &Wanted, put: impl Fn(usize, &Slice, &[u8])) -> Result<(), ReadError> {
     let Some(image) = frames.values().flatten().next().map(|(_, slice)| &slice.image) else { return Ok(()) };
     dataset::read(&image.file, |root, pixels| {
         let pixels = pixels.ok_or(ReadError::Truncated)?;
@@ -193,12 +193,13 @@ fn decode_file(frames: &Wanted, put: impl Fn(usize, &Slice, Vec<u8>)) -> Result<
             let (row, [columns, rows]) = (bytes.len() / format.size[1], image.size);
             let width = row / format.size[0] * columns;
             for &(z, slice) in &frames[&frame] {
+                if image.tiles == 1 {
+                    put(z, slice, &bytes);
+                    continue;
+                }
                 let lines = bytes.chunks(row).skip(slice.tile / image.tiles * rows).take(rows);
-                put(
-                    z,
-                    slice,
-                    lines.map(|line| &line[slice.tile % image.tiles * width..][..width]).collect::<Vec<_>>().concat(),
-                );
+                let tile = Vec::from_iter(lines.map(|line| &line[slice.tile % image.tiles * width..][..width]));
+                put(z, slice, &tile.concat());
             }
             Ok(())
         })

@@ -36,6 +36,15 @@ let files: OpenFiles;
 
 const blobOf = (bytes: Uint8Array) => new Blob([bytes as Uint8Array<ArrayBuffer>]);
 
+/** Headers come several times faster when asked for together than one by one. */
+const READ_AHEAD = { files: 2000, bytes: 2 ** 15 };
+
+/** A file that cannot be read is reported when the module tries it. */
+async function startOf(file: Blob) {
+  const start = file.slice(0, READ_AHEAD.bytes).arrayBuffer();
+  return new Uint8Array(await start.catch(() => new ArrayBuffer(0)));
+}
+
 /** Makes a change, and returns with it all that is needed to get back here after a failure. */
 function change(step: () => void) {
   step();
@@ -72,12 +81,15 @@ const api = {
     files = new OpenFiles(lastSheet);
   },
 
-  addDrop: (drop: number, all: Dropped[]) =>
+  async addDrop(drop: number, all: Dropped[]) {
+    const starts = await Promise.all(all.slice(0, READ_AHEAD.files).map(({ file }) => startOf(file)));
     files.addDrop(
       drop,
       all.map(({ path }) => path),
       all.map(({ file }) => file),
-    ),
+      starts,
+    );
+  },
   survey: (drop: number, zone: Role | undefined) => files.survey(drop, zone),
   stock: (works: Work[]) => works.forEach(({ key, name, data }) => files.stock(key, name, data)),
   clearShelf: () => files.clearShelf(),
