@@ -80,6 +80,8 @@ test("fifty scans take no more memory than twenty, and Cancel keeps those that a
   await openExample(user, relabelled(EXAMPLE, { 7: 7 }));
   await user.dropPaths("Scan", [folder]);
   await user.field("Method").selectOption({ label: "ADNet" });
+  // This hides the 3D view, whose first picture would take more than all the scans.
+  await user.field("Axial slice").dblclick();
   await user.button("Segment all").click();
   await user.page.getByText(/^Scan [2-4]\d of 50/).waitFor();
   const early = await memory();

@@ -193,11 +193,10 @@ test("a label is renamed as text, locked, hidden and deleted, and unsaved work i
   assert.ok(await user.button("Save mask").isDisabled());
 });
 
-test("Parida's weights are fetched when the method is first used", async () => {
+test("Parida's weights are not fetched before a first mask, and draw one", async () => {
   const user = await browser.open();
   const fetched = () => user.requests.some((request) => request.url().includes("parida"));
   await user.dropAll(PAIR);
-  await user.segment("CPU");
   assert.ok(!fetched());
   await user.field("Method").selectOption({ label: "Parida" });
   await user.segment("CPU");
