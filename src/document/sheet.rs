@@ -63,8 +63,12 @@ fn contrast(volume: &Volume) -> Option<[f32; 2]> {
     usual_range(volume.voxels.len(), |offset| volume.value(offset) as f32)
 }
 
+fn window_over(contrast: Option<[f32; 2]>) -> Window {
+    Window::between(contrast.map_or([0.0, 1.0], |range| range.map(f64::from)))
+}
+
 pub(super) fn usual_window(volume: &Volume) -> Window {
-    Window::between(contrast(volume).map_or([0.0, 1.0], |range| range.map(f64::from)))
+    window_over(contrast(volume))
 }
 
 #[derive(Clone)]
@@ -85,9 +89,10 @@ pub struct Sheet {
 impl Sheet {
     pub(super) fn open(id: u32, source: Source) -> Result<Self> {
         let volume = source.volume()?;
+        let contrast = contrast(&volume);
         let (display, mask) = (Display::new(&volume.grid), Mask::empty(volume.grid).into());
-        let scan = Scan { window: usual_window(&volume), fingerprint: volume.fingerprint(), source, volume, display };
-        if contrast(&scan.volume).is_none() {
+        let scan = Scan { window: window_over(contrast), fingerprint: volume.fingerprint(), source, volume, display };
+        if contrast.is_none() {
             // It looks blank, and is refused if it is.
             scan.image()?;
         }
