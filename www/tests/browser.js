@@ -46,13 +46,21 @@ function countDispatches() {
   };
 }
 
+/** The page may still be fetching its files for use offline, through a test's routes. */
+async function leave(context) {
+  await Promise.all(
+    [context, ...context.pages()].map((one) => one.unrouteAll({ behavior: "ignoreErrors" }).catch(() => {})),
+  );
+  await context.close();
+}
+
 export async function startBrowser({ webgpu }) {
   const [server, browser] = [await serve(), await launchChromium(webgpu ? SOFTWARE_WEBGPU : ["--disable-gpu"])];
   return {
     server,
     /** A user with a browser profile of their own. The one before is closed. */
     async open({ query = "", ...options } = {}) {
-      await Promise.all(browser.contexts().map((context) => context.close()));
+      await Promise.all(browser.contexts().map(leave));
       // A service worker would take requests away from the tests that change them.
       const context = await browser.newContext({
         viewport: { width: 1280, height: 720 },
@@ -62,6 +70,7 @@ export async function startBrowser({ webgpu }) {
       return User.arriving(context, server.url + query);
     },
     async close() {
+      await Promise.all(browser.contexts().map(leave));
       await browser.close();
       await server.close();
     },
