@@ -9,8 +9,8 @@ use crate::volume::{Field, point};
 /// `shifts` after one more search, at 1 / `pool` of the resolution.
 ///
 /// The search is made both ways and the two are reconciled, so that no part of either volume is skipped over.
-pub fn searched(
-    search: &Search,
+pub fn searched<const SIDE: usize>(
+    search: &Search<SIDE>,
     pool: usize,
     [fixed, moving]: [&Described; 2],
     weights: &Field<f32>,

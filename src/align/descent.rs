@@ -34,7 +34,8 @@ impl Descent {
             controls.blurred(1).resized(fixed.shape).zip(shifts, |added, shift| added + shift)
         };
         for step in 1..=self.steps as i32 {
-            let pull = match_gradient(fixed, weights, moving, &moved(&controls)).resized(shape).blurred(1);
+            let pull =
+                match_gradient(fixed, weights, moving, &moved(&controls), step as usize).resized(shape).blurred(1);
             let strain = 2.0 * self.stiffness / self.spacing.pow(2) as f32;
             let gradient = pull.zip(&laplacian(&controls), |pull, curvature| pull - curvature * strain);
             mean = mean.zip(&gradient, |mean, gradient| mean.lerp(gradient, 0.2));
@@ -50,16 +51,21 @@ impl Descent {
 }
 
 /// The gradient of each voxel's weighted squared difference with respect to its shift.
+///
+/// A control point feels many voxels, so each `turn` takes another quarter of them: two opposite corners of each eight.
 fn match_gradient(
     fixed: &Field<Descriptor>,
     weights: &Field<f32>,
     moving: &Field<Descriptor>,
     shifts: &Field<Vec3A>,
+    turn: usize,
 ) -> Field<Vec3A> {
-    let ([nx, ny, _], level) = (fixed.shape, Level::new());
+    let ([nx, ny, _], level, moving) = (fixed.shape, Level::new(), moving.sampler());
     let mut gradient = Field::filled(fixed.shape, Vec3A::ZERO);
     gradient.data.par_chunks_mut(nx * ny).enumerate().for_each(|(z, slice)| {
-        dispatch!(level, simd => for ([x, y, _], gradient) in indices([nx, ny, 1]).zip(slice.iter_mut()) {
+        let [first_x, first_y] = [turn, turn / 2].map(|corner| (corner + z) % 2);
+        dispatch!(level, simd => for [x, y, _] in indices([(nx + 1 - first_x) / 2, (ny + 1 - first_y) / 2, 1]) {
+            let [x, y] = [2 * x + first_x, 2 * y + first_y];
             let at = fixed.offset([x, y, z]);
             if weights.data[at] == 0.0 {
                 continue;
@@ -70,8 +76,8 @@ fn match_gradient(
             let (near, far) = (mix(near_low.value, near_high.value, t.y), mix(far_low.value, far_high.value, t.y));
             let dx = mix(mix(near_low.slope, near_high.slope, t.y), mix(far_low.slope, far_high.slope, t.y), t.z);
             let dy = mix(near_high.value - near_low.value, far_high.value - far_low.value, t.z);
-            let error = (mix(near, far, t.z) - fixed.data[at].lanes(simd)) * (2.0 * weights.data[at]);
-            *gradient = Vec3A::new((error * dx).reduce_sum(), (error * dy).reduce_sum(), (error * (far - near)).reduce_sum());
+            let error = (mix(near, far, t.z) - fixed.data[at].lanes(simd)) * (4.0 * 2.0 * weights.data[at]);
+            slice[x + nx * y] = Vec3A::new((error * dx).reduce_sum(), (error * dy).reduce_sum(), (error * (far - near)).reduce_sum());
         });
     });
     gradient

@@ -2,13 +2,12 @@
 
 use glam::Vec3A;
 
-use crate::volume::{Field, Grid, Image, Vector, point};
+use crate::volume::{Field, Grid, Image, Vector, indices, larger, point, smaller};
 
 /// Six channels of self-similarity, the intensity, and one for what is known from elsewhere.
 pub type Descriptor = Vector<8>;
 
 const SIMILARITIES: usize = 6;
-const INTENSITY: usize = 6;
 const KNOWN: usize = 7;
 
 /// An image as alignment sees it on one grid.
@@ -26,14 +25,20 @@ impl Described {
     }
 
     pub fn of(intensities: &Field<f32>, coverage: Field<f32>) -> Self {
-        let descriptors = describe(intensities);
-        let mean = descriptors.weighted_mean(&coverage);
-        let centred = |descriptor: Descriptor, inside: f32| {
-            let mut descriptor = (descriptor - mean) * inside;
-            descriptor.0[KNOWN] = -0.8 * (1.0 - inside);
-            descriptor
+        let (similarities, count) = (similarities(intensities), intensities.data.len());
+        let [a, b, c, d, e, f] = similarities.each_ref();
+        let channels = [a, b, c, d, e, f, intensities];
+        let [a, b, c, d, e, f, own] = channels.map(|channel| channel.weighted_mean(&coverage));
+        let (means, scale) =
+            (Vector([a, b, c, d, e, f, own, 1.0]), Vector([0.85, 0.85, 0.85, 0.85, 0.85, 0.85, 2.0, 0.8]));
+        let [a, b, c, d, e, f, own] = channels.map(|channel| &channel.data[..count]);
+        let voxel = |(at, &inside): (usize, &f32)| {
+            let mut descriptor = (Vector([a[at], b[at], c[at], d[at], e[at], f[at], own[at], 1.0]) - means) * inside;
+            descriptor.0[KNOWN] = inside - 1.0;
+            descriptor * scale
         };
-        Self { descriptors: descriptors.zip(&coverage, centred), coverage }
+        let data = coverage.data[..count].iter().enumerate().map(voxel).collect();
+        Self { descriptors: Field { shape: coverage.shape, data }, coverage }
     }
 
     /// Adds a mask, which is then aligned to the other volume's.
@@ -44,21 +49,21 @@ impl Described {
     /// Each voxel taken from where its shift points.
     pub fn shifted(&self, shifts: &Field<Vec3A>) -> Self {
         let places = Field::from_fn(shifts.shape, |index| point(index) + shifts[index]);
-        Self {
-            descriptors: places.map(|at| self.descriptors.sample(at)),
-            coverage: places.map(|at| self.coverage.sample_or_zero(at)),
-        }
+        let (descriptors, coverage) = (self.descriptors.sampler(), self.coverage.sampler());
+        Self { descriptors: places.map(|at| descriptors.at(at)), coverage: places.map(|at| coverage.or_zero(at)) }
     }
 
     /// Pearson's correlation, over all channels together.
     pub fn correlation(&self, other: &Self, weights: &Field<f32>) -> f32 {
         let [own_mean, other_mean] = [self, other].map(|described| described.descriptors.weighted_mean(weights));
-        let products = self.descriptors.zip(&other.descriptors, |a, b| {
+        let [mut product, mut own, mut others] = [Descriptor::default(); 3];
+        for ((&a, &b), &weight) in self.descriptors.data.iter().zip(&other.descriptors.data).zip(&weights.data) {
             let (a, b) = (a - own_mean, b - other_mean);
-            Vec3A::new(a.dot(b), a.dot(a), b.dot(b))
-        });
-        let mean = products.weighted_mean(weights);
-        mean.x / (mean.y * mean.z).sqrt().max(1e-9)
+            product += a * weight * b;
+            own += a * weight * a;
+            others += b * weight * b;
+        }
+        product.sum() / (own.sum() * others.sum()).sqrt().max(1e-9)
     }
 
     /// Averaged over blocks of `factor` voxels a side.
@@ -68,34 +73,31 @@ impl Described {
     }
 }
 
-/// Self-similarity (after MIND-SSC, Heinrich et al. 2013), which ignores contrast, and the intensity itself.
-fn describe(intensities: &Field<f32>) -> Field<Descriptor> {
-    let padded =
-        Field::from_fn(intensities.shape.map(|side| side + 2), |index| intensities.nearest(point(index) - 1.0));
-    let strides = [[1, 0, 0], [0, 1, 0], [0, 0, 1]].map(|step| padded.offset(step));
-    let differences = Field::from_fn(intensities.shape, |index| {
-        let (at, mut squares) = (padded.offset(index.map(|place| place + 1)), Descriptor::default());
-        // The six neighbours form an octahedron, whose twelve edges run in six directions.
-        for (pair, [a, b]) in [[0, 1], [1, 2], [2, 0]].into_iter().enumerate() {
-            let [[a0, a1], [b0, b1]] =
-                [a, b].map(|axis| [padded.data[at - strides[axis]], padded.data[at + strides[axis]]]);
-            squares.0[2 * pair] = (a0 - b0).powi(2) + (a1 - b1).powi(2);
-            squares.0[2 * pair + 1] = (a0 - b1).powi(2) + (a1 - b0).powi(2);
+/// Self-similarity from 0 to 1 (after MIND-SSC, Heinrich et al. 2013), which ignores contrast.
+fn similarities(intensities: &Field<f32>) -> [Field<f32>; SIMILARITIES] {
+    let (shape, count, padded) = (intensities.shape, intensities.data.len(), intensities.padded(1));
+    let [x, y, z] = [[1, 0, 0], [0, 1, 0], [0, 0, 1]].map(|step| padded.offset(step) as isize);
+    // The six neighbours form an octahedron, whose twelve edges run in six directions.
+    let mut channels = [[x, y], [x, -y], [y, z], [y, -z], [z, x], [z, -x]].map(|[a, b]| {
+        let mut data = Vec::with_capacity(count);
+        for [_, y, z] in indices([1, shape[1], shape[2]]) {
+            let row = |step| &padded.data[padded.offset([1, y + 1, z + 1]).wrapping_add_signed(step)..][..shape[0]];
+            let ends = row(a).iter().zip(row(b)).zip(row(-a).iter().zip(row(-b)));
+            data.extend(ends.map(|((a, b), (c, d))| (a - b) * (a - b) + (c - d) * (c - d)));
         }
-        squares
-    })
-    .blurred(1);
-    let typical = differences.data.iter().map(|squares| squares.sum()).sum::<f32>()
-        / (SIMILARITIES * differences.data.len()) as f32;
-    differences.zip(intensities, |squares, intensity| {
-        let least = squares.0[..SIMILARITIES].iter().copied().fold(f32::MAX, f32::min);
-        let scale = (squares.sum() / SIMILARITIES as f32 - least + 0.1 * typical + 1e-9).recip();
-        let mut descriptor = Descriptor::default();
-        for (similarity, square) in descriptor.0[..SIMILARITIES].iter_mut().zip(squares.0) {
+        Field { shape, data }.blurred(1)
+    });
+    let typical = channels.iter().map(Field::sum).sum::<f32>() / (SIMILARITIES * count) as f32;
+    let [a, b, c, d, e, f] = channels.each_ref().map(|channel| &channel.data[..count]);
+    let least =
+        Vec::from_iter((0..count).map(|at| [b[at], c[at], d[at], e[at], f[at]].into_iter().fold(a[at], smaller)));
+    let mean = |at: usize| (a[at] + b[at] + c[at] + d[at] + e[at] + f[at]) * (SIMILARITIES as f32).recip();
+    let scales = Vec::from_iter((0..count).map(|at| 0.125 / (mean(at) - least[at] + 0.1 * typical + 1e-9)));
+    for channel in &mut channels {
+        for ((square, least), scale) in channel.data.iter_mut().zip(&least).zip(&scales) {
             // (1 - x / 8)^8 is exp(-x) near enough, and much cheaper.
-            *similarity = 0.85 * (1.0 - (square - least) * scale / 8.0).max(0.0).powi(8);
+            *square = larger(1.0 - (*square - least) * scale, 0.0).powi(8);
         }
-        descriptor.0[INTENSITY] = 2.0 * intensity;
-        descriptor
-    })
+    }
+    channels
 }

@@ -1,26 +1,40 @@
 //! A search over whole-voxel displacements for every block at once, which no local minimum can trap.
+//!
+//! It works in 16-bit integers, of which WebAssembly's SIMD holds twice as many as floats.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8};
-use glam::Vec3A;
+use fearless_simd::{Level, dispatch, f32x4, i16x8, i32x4};
+use glam::{Vec3A, Vec4};
 use rayon::prelude::*;
 
+use super::agreement::{Agreement, COST_UNIT, LANES};
 use super::descriptor::Descriptor;
-use crate::volume::{Field, Shape, Vector, indices, point};
+use crate::volume::{Field, ROUNDER, Shape, indices, point, shifted, smaller};
 
 /// The difference in cost at which one displacement counts e times as much as another.
 const SOFTNESS: f32 = 0.02;
+/// The integer that stands for one in a descriptor. The products over a block of 64 voxels then fit in 32 bits.
+const LEVEL_UNIT: f32 = 512.0;
 
-pub struct Search {
+/// `SIDE` is the odd number of displacements along an axis.
+pub struct Search<const SIDE: usize> {
     /// The side of a block, in voxels.
     pub block: usize,
-    /// The largest displacement along an axis, in voxels.
-    pub radius: usize,
     /// The cost of a squared strain between neighbouring blocks.
     pub stiffness: f32,
 }
 
-impl Search {
+/// The volume that is searched, padded so that no displacement leaves it.
+struct Searched {
+    levels: Field<[i16; 8]>,
+    /// The squared length of each descriptor.
+    squares: Vec<f32>,
+}
+
+/// A voxel of a block: its weight, its descriptor times that, and where its window starts.
+type Voxel = (f32, [i16; 8], usize);
+
+impl<const SIDE: usize> Search<SIDE> {
     /// The displacement of each block of `fixed` into `moving`, in voxels. Sides are multiples of the block.
     pub fn displacements(
         &self,
@@ -28,124 +42,102 @@ impl Search {
         weights: &Field<f32>,
         moving: &Field<Descriptor>,
     ) -> Field<Vec3A> {
-        let mut costs = self.match_costs(fixed, weights, moving);
-        for axis in 0..3 {
-            self.agree_along(&mut costs, axis);
-        }
-        let steps: Vec<Vec3A> = indices(self.window()).map(|step| point(step) - self.radius as f32).collect();
-        let expected = |costs: &Vec<f32>| {
-            // A soft minimum falls between whole voxels, and does not flip when two costs nearly tie.
-            let least = costs.iter().copied().fold(f32::MAX, f32::min);
-            let near = costs.iter().zip(&steps).filter(|&(&cost, _)| cost < least + 10.0 * SOFTNESS);
-            let sum: glam::Vec4 = near.map(|(cost, step)| step.extend(1.0) * ((least - cost) / SOFTNESS).exp()).sum();
-            Vec3A::from_vec4(sum / sum.w)
-        };
-        Field { shape: costs.shape, data: costs.data.iter().map(expected).collect() }
+        let (shape, level) = (fixed.shape.map(|side| side / self.block), Level::new());
+        let mut squares = moving.map(|descriptor| descriptor.dot(descriptor)).padded(SIDE / 2).data;
+        // A row of them is read in whole vectors.
+        squares.extend([0.0; 3]);
+        let searched = Searched { levels: moving.map(levels).padded(SIDE / 2), squares };
+
+        let (agreement, nodes) =
+            (Agreement::new(SIDE, self.stiffness / self.block.pow(2) as f32), Vec::from_iter(indices(shape)));
+        let mut costs = vec![u16::MAX; nodes.len() * agreement.length()];
+        costs.par_chunks_mut(agreement.length()).zip(nodes).for_each_init(
+            Default::default,
+            |(voxels, exact): &mut (Vec<_>, Vec<_>), (costs, node)| {
+                let own = indices([self.block; 3]).map(|index| shifted(index, node.map(|place| place * self.block)));
+                let voxel = |at: Shape| (weights[at], levels(fixed[at] * weights[at]), searched.levels.offset(at));
+                voxels.clear();
+                voxels.extend(own.filter(|&at| weights[at] > 0.0).map(voxel));
+                exact.resize(SIDE.pow(3), 0.0);
+                dispatch!(level, simd => self.match_costs(simd, voxels, &searched, exact, costs));
+            },
+        );
+        agreement.reach(&mut costs, shape);
+
+        let steps = Vec::from_iter(indices([SIDE; 3]).map(|step| (point(step) - (SIDE / 2) as f32).extend(1.0)));
+        let softness = SOFTNESS * COST_UNIT;
+        let shares = Vec::from_iter((0..(10.0 * softness) as usize).map(|excess| (-(excess as f32) / softness).exp()));
+        let data = costs
+            .par_chunks(agreement.length())
+            .map(|costs| dispatch!(level, _ => soft_minimum(costs, &steps, &shares)));
+        Field { shape, data: data.collect() }
     }
 
-    fn window(&self) -> Shape {
-        [2 * self.radius + 1; 3]
-    }
-
-    /// Each block's mean squared difference at each displacement.
-    fn match_costs(
+    /// A block's mean squared difference at each displacement, less the least of them.
+    #[inline(always)]
+    fn match_costs<S: Simd>(
         &self,
-        fixed: &Field<Descriptor>,
-        weights: &Field<f32>,
-        moving: &Field<Descriptor>,
-    ) -> Field<Vec<f32>> {
-        let (shape, radius) = (fixed.shape.map(|side| side / self.block), self.radius);
-        let padded = Field::from_fn(moving.shape.map(|side| side + 2 * radius), |index| {
-            moving.nearest(point(index) - radius as f32)
-        });
-        let steps: Vec<usize> = indices(self.window()).map(|step| padded.offset(step)).collect();
-        let (level, share) = (Level::new(), (self.block.pow(3) as f32).recip());
-        let costs = |node: Shape| {
-            let voxels =
-                indices([self.block; 3]).map(|index| [0, 1, 2].map(|axis| node[axis] * self.block + index[axis]));
-            let counted = voxels.filter(|&index| weights[index] > 0.0);
-            let voxels: Vec<_> =
-                counted.map(|index| (fixed[index], weights[index] * share, padded.offset(index))).collect();
-            let mut costs = vec![0.0; steps.len()];
-            dispatch!(level, simd => for (cost, step) in costs.iter_mut().zip(&steps) {
-                let mut sum = f32x8::splat(simd, 0.0);
-                for (descriptor, weight, at) in &voxels {
-                    let difference = padded.data[at + step].lanes(simd) - descriptor.lanes(simd);
-                    sum += difference * difference * *weight;
+        simd: S,
+        voxels: &[Voxel],
+        searched: &Searched,
+        exact: &mut [f32],
+        costs: &mut [u16],
+    ) {
+        // Of |a - b|² = |a|² + |b|² - 2 a b, the first term is the same everywhere.
+        let mut least = f32::MAX;
+        for (start, row) in indices([1, SIDE, SIDE]).zip(exact.as_chunks_mut::<SIDE>().0) {
+            let start = searched.levels.offset(start);
+            let (mut products, mut squares) = ([i32x4::splat(simd, 0); SIDE], [f32x4::splat(simd, 0.0); 3]);
+            for (weight, weighted, at) in voxels {
+                let (own, others) =
+                    (i16x8::load_array_ref(simd, weighted), &searched.levels.data[start + at..][..SIDE]);
+                for x in 0..SIDE {
+                    products[x] += own.pairwise_dot_product(i16x8::load_array_ref(simd, &others[x]));
                 }
-                *cost = sum.reduce_sum();
-            });
-            costs
-        };
-        Field { shape, data: indices(shape).collect::<Vec<_>>().into_par_iter().map(costs).collect() }
-    }
-
-    /// Adds to each block's costs the least that the rest of its line would then cost, by dynamic programming.
-    fn agree_along(&self, costs: &mut Field<Vec<f32>>, axis: usize) {
-        let (mut face, length, level) = (costs.shape, costs.shape[axis], Level::new());
-        face[axis] = 1;
-        let stride: usize = costs.shape[..axis].iter().product();
-        let starts: Vec<usize> = indices(face).map(|index| costs.offset(index)).collect();
-        // Eight lines are solved at once, one in each SIMD lane.
-        let solve = |starts: &[usize]| {
-            let mut own = vec![vec![Vector::<8>::default(); costs.data[0].len()]; length];
-            for (lane, start) in starts.iter().enumerate() {
-                for (place, own) in own.iter_mut().enumerate() {
-                    own.iter_mut()
-                        .zip(&costs.data[start + place * stride])
-                        .for_each(|(lanes, &cost)| lanes.0[lane] = cost);
+                let others = &searched.squares[start + at..][..SIDE.next_multiple_of(4)];
+                for x in 0..SIDE.div_ceil(4) {
+                    squares[x] += f32x4::from_slice(simd, &others[4 * x..][..4]) * *weight;
                 }
             }
-            dispatch!(level, simd => self.totals_along(simd, &own))
-        };
-        let solved: Vec<_> = starts.par_chunks(8).map(solve).collect();
-        for (line, start) in starts.iter().enumerate() {
-            for (place, totals) in solved[line / 8].iter().enumerate() {
-                costs.data[start + place * stride]
-                    .iter_mut()
-                    .zip(totals)
-                    .for_each(|(cost, lanes)| *cost = lanes.0[line % 8]);
+            let mut whole = [0.0; 12];
+            for x in 0..SIDE.div_ceil(4) {
+                let four = |lane: usize| products[(4 * x + lane).min(SIDE - 1)];
+                let sums = pair_sums(pair_sums(four(0), four(1)), pair_sums(four(2), four(3))).to_float::<f32x4<S>>();
+                (squares[x] - sums * (2.0 / LEVEL_UNIT / LEVEL_UNIT)).store_slice(&mut whole[4 * x..][..4]);
+            }
+            row.copy_from_slice(&whole[..SIDE]);
+            least = smaller(least, row.iter().fold(f32::MAX, |least, &cost| smaller(least, cost)));
+        }
+        let scale = COST_UNIT / self.block.pow(3) as f32;
+        for (cost, exact) in costs.iter_mut().zip(exact) {
+            *cost = (smaller((*exact - least) * scale, u16::MAX.into()) + ROUNDER).to_bits() as u16;
+        }
+    }
+}
+
+#[inline(always)]
+fn levels(descriptor: Descriptor) -> [i16; 8] {
+    descriptor.0.map(|value| (value * LEVEL_UNIT + ROUNDER).to_bits() as i16)
+}
+
+/// The sums of neighbouring lanes, first of one vector and then of the other.
+#[inline(always)]
+fn pair_sums<S: Simd>(a: i32x4<S>, b: i32x4<S>) -> i32x4<S> {
+    a.unzip_low(b) + a.unzip_high(b)
+}
+
+/// The mean step, each with the share of its excess over the least cost. That falls between whole voxels, and does
+/// not flip when two costs nearly tie.
+#[inline(always)]
+fn soft_minimum(costs: &[u16], steps: &[Vec4], shares: &[f32]) -> Vec3A {
+    let least_of = |costs: &[u16]| usize::from(costs.iter().fold(u16::MAX, |least, &cost| least.min(cost)));
+    let (least, mut sum) = (least_of(costs), Vec4::ZERO);
+    for (costs, steps) in costs.as_chunks::<LANES>().0.iter().zip(steps.chunks(LANES)) {
+        if least_of(costs) - least < shares.len() {
+            for (&cost, step) in costs.iter().zip(steps) {
+                sum += step * shares.get(usize::from(cost) - least).unwrap_or(&0.0);
             }
         }
     }
-
-    #[inline(always)]
-    fn totals_along<S: Simd>(&self, simd: S, own: &[Vec<Vector<8>>]) -> Vec<Vec<Vector<8>>> {
-        let mut totals = own.to_vec();
-        for backward in [false, true] {
-            let [mut message, mut spare] = [(); 2].map(|()| vec![f32x8::splat(simd, 0.0); own[0].len()]);
-            for step in 1..own.len() {
-                let [from, to] = [step - 1, step].map(|place| if backward { own.len() - 1 - place } else { place });
-                for (sum, cost) in message.iter_mut().zip(&own[from]) {
-                    *sum += cost.lanes(simd);
-                }
-                for _ in 0..3 {
-                    self.spread(&message, &mut spare);
-                    std::mem::swap(&mut message, &mut spare);
-                }
-                for (total, &added) in totals[to].iter_mut().zip(&message) {
-                    (total.lanes(simd) + added).store_slice(&mut total.0);
-                }
-            }
-        }
-        totals
-    }
-
-    /// For each displacement, the least of any cost along the fastest axis plus the strain between the two.
-    /// That axis becomes the slowest, so three rounds treat all axes.
-    #[inline(always)]
-    fn spread<S: Simd>(&self, costs: &[f32x8<S>], spread: &mut [f32x8<S>]) {
-        let (side, strain) = (2 * self.radius + 1, self.stiffness / self.block.pow(2) as f32);
-        let penalties: [f32; 32] = std::array::from_fn(|at| strain * (at as f32 - (side - 1) as f32).powi(2));
-        for (to, plane) in spread.chunks_exact_mut(side * side).enumerate() {
-            let penalties = &penalties[side - 1 - to..][..side];
-            for (least, row) in plane.iter_mut().zip(costs.chunks_exact(side)) {
-                let mut best = row[to];
-                for (&cost, &penalty) in row.iter().zip(penalties) {
-                    best = best.min(cost + penalty);
-                }
-                *least = best;
-            }
-        }
-    }
+    Vec3A::from_vec4(sum / sum.w)
 }

@@ -9,7 +9,7 @@ use super::descent::Descent;
 use super::descriptor::Described;
 use super::discrete::Search;
 use super::shift::Correlations;
-use crate::volume::{Bounds, Field, Grid, Image, Shape, point};
+use crate::volume::{Bounds, Field, Grid, Image, Shape, larger, point, smaller};
 
 /// The side of the searched region, and of the structure's box at each size that is tried, in the same voxels.
 const REGION: usize = 26;
@@ -66,7 +66,7 @@ impl<'a> Sought<'a> {
                 0.08 * ((place - unmoved) / 7.0).length_squared() + if size == SIZES[1] { 0.0 } else { 0.02 }
             };
             let peaks =
-                Correlations::new(&describe(self.example, &grid), &weights, &seen, [1; 3]).peaks(count, 2.5, cost);
+                Correlations::new(&describe(self.example, &grid), &weights, &seen, [1; 3]).peaks(count, 2.5, 2, cost);
             found.extend(
                 peaks.into_iter().map(|(place, score)| (Bounds::of([place - 0.5, place - 0.5 + size as f32]), score)),
             );
@@ -115,12 +115,12 @@ impl<'a> Sought<'a> {
             let drawn = drawn.resampled_or_zero(&warp.fixed).values;
             fixed.guide_by(&drawn.blurred(1));
             moving.guide_by(&mask.blurred(1));
-            near = near.zip(&drawn, f32::max);
+            near = near.zip(&drawn, larger);
         }
         let weights = emphasis(&near, 6).zip(&fixed.coverage, |weight, inside| weight * inside);
         for (pool, block) in [(4, 1), (2, 2)] {
             warp.shifts =
-                searched(&Search { block, radius: 2, stiffness: 0.5 }, pool, [&fixed, &moving], &weights, &warp.shifts);
+                searched(&Search::<5> { block, stiffness: 0.5 }, pool, [&fixed, &moving], &weights, &warp.shifts);
         }
         let descent = Descent { spacing: 3, steps: 12, rate: 0.35, stiffness: 0.3 };
         warp.shifts = descent.improve(&fixed.descriptors, &weights, &moving.descriptors, &warp.shifts);
@@ -130,7 +130,7 @@ impl<'a> Sought<'a> {
 
 /// Weights that are highest in and just around a mask.
 pub fn emphasis(mask: &Field<f32>, blur: usize) -> Field<f32> {
-    mask.blurred(blur).map(|near| (4.0 * near).min(1.0) + 0.1)
+    mask.blurred(blur).map(|near| smaller(4.0 * near, 1.0) + 0.1)
 }
 
 /// A mask's centre and its standard deviation along each axis.

@@ -1,5 +1,6 @@
 //! Aligns an example to a scan, to say where each structure should be.
 
+mod agreement;
 mod anywhere;
 mod deform;
 mod descent;

@@ -1,81 +1,150 @@
-//! Exhaustive search for the shift that lays one volume best on another.
+//! The search for the shifts that lay one volume best on another.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8};
+use fearless_simd::{Level, dispatch, f32x4, f32x8};
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use super::descriptor::Described;
+use super::descriptor::{Described, Descriptor};
 use crate::volume::{Field, Shape, indices, point};
 
-/// The weighted correlation of a template with a volume, for every place of the template's first voxel.
+/// For each peak that is wanted, this many of the coarse search's are followed to their tops.
+const CLIMBS: usize = 3;
+
+/// The weighted correlation of a template with a volume, for any place of the template's first voxel.
 pub struct Correlations {
-    /// The place of the first entry, in the volume's voxels.
-    first: Vec3A,
-    pub scores: Field<f32>,
+    template: Weighted,
+    volume: Weighted,
+    overhang: Shape,
+    /// The most weight that the two can share.
+    total: f32,
+}
+
+struct Weighted {
+    descriptors: Field<Descriptor>,
+    /// The weight, and the weighted squared length, which for the volume is in another lane than for the template.
+    scalars: Vec<[f32; 4]>,
+}
+
+impl Weighted {
+    fn new(described: &Described, weights: &Field<f32>, lane: usize) -> Self {
+        let scalars = described.descriptors.zip(weights, |descriptor, weight| {
+            let mut scalars = [weight; 4];
+            scalars[lane] *= descriptor.dot(descriptor);
+            scalars
+        });
+        Self { descriptors: described.descriptors.zip(weights, |own, weight| own * weight), scalars: scalars.data }
+    }
 }
 
 impl Correlations {
-    /// Tries each place at which the template sticks out by at most `overhang` voxels.
-    /// A match counts for less the less of the template's weight it covers.
+    /// The template may stick out by `overhang` voxels. A match counts for less the less of its weight it covers.
     pub fn new(template: &Described, weights: &Field<f32>, volume: &Described, overhang: Shape) -> Self {
-        let (small, large) = (template.coverage.shape, volume.coverage.shape);
         let weights = weights.zip(&template.coverage, |weight, inside| weight * inside);
         let total = weights.sum().min(weights.max() * volume.coverage.sum());
-        let shape = [0, 1, 2].map(|axis| (large[axis] + 2 * overhang[axis] + 1).saturating_sub(small[axis]).max(1));
-        let (level, places) = (Level::new(), indices(shape).collect::<Vec<_>>());
-        let score = |place: Shape| {
-            let start = [0, 1, 2].map(|axis| overhang[axis].saturating_sub(place[axis]));
-            let end = [0, 1, 2].map(|axis| small[axis].min((large[axis] + overhang[axis]).saturating_sub(place[axis])));
-            let size = [0, 1, 2].map(|axis| end[axis].saturating_sub(start[axis]));
-            dispatch!(level, simd => {
-                let [mut product, mut own, mut other, mut own_sum, mut other_sum] = [f32x8::splat(simd, 0.0); 5];
-                let mut shared = 0.0_f32;
-                for [_, y, z] in indices([size[0].min(1), size[1], size[2]]) {
-                    let index = [start[0], start[1] + y, start[2] + z];
-                    let from = weights.offset(index);
-                    let to = volume.coverage.offset([0, 1, 2].map(|axis| index[axis] + place[axis] - overhang[axis]));
-                    for (a, b) in (from..from + size[0]).zip(to..) {
-                        let weight = weights.data[a] * volume.coverage.data[b];
-                        let (sought, found) = (template.descriptors.data[a].lanes(simd), volume.descriptors.data[b].lanes(simd));
-                        let (weighted_sought, weighted_found) = (sought * weight, found * weight);
-                        product += weighted_sought * found;
-                        own += weighted_sought * sought;
-                        other += weighted_found * found;
-                        own_sum += weighted_sought;
-                        other_sum += weighted_found;
-                        shared += weight;
-                    }
-                }
-                let share = shared.max(1e-6_f32).recip();
-                let spread = (own - own_sum * own_sum * share).reduce_sum() * (other - other_sum * other_sum * share).reduce_sum();
-                let covariance = (product - own_sum * other_sum * share).reduce_sum();
-                covariance / spread.max(1e-6).sqrt() * (shared / total.max(1e-6)).sqrt()
-            })
-        };
-        Self { first: -point(overhang), scores: Field { shape, data: places.into_par_iter().map(score).collect() } }
+        Self {
+            template: Weighted::new(template, &weights, 1),
+            volume: Weighted::new(volume, &volume.coverage, 2),
+            overhang,
+            total,
+        }
+    }
+
+    /// `place` counts from the furthest overhang.
+    #[inline(always)]
+    fn score<S: Simd>(&self, simd: S, place: Shape) -> f32 {
+        let Self { template, volume, overhang, total } = self;
+        let (small, large) = (template.descriptors.shape, volume.descriptors.shape);
+        let start = [0, 1, 2].map(|axis| overhang[axis].saturating_sub(place[axis]));
+        let end = [0, 1, 2].map(|axis| small[axis].min((large[axis] + overhang[axis]).saturating_sub(place[axis])));
+        let size = [0, 1, 2].map(|axis| end[axis].saturating_sub(start[axis]));
+        let ([mut product, mut own_sum, mut other_sum], mut scalars) =
+            ([f32x8::splat(simd, 0.0); 3], f32x4::splat(simd, 0.0));
+        for [_, y, z] in indices([size[0].min(1), size[1], size[2]]) {
+            let index = [start[0], start[1] + y, start[2] + z];
+            let from = template.descriptors.offset(index);
+            let to = volume.descriptors.offset([0, 1, 2].map(|axis| index[axis] + place[axis] - overhang[axis]));
+            let own = template.descriptors.data[from..][..size[0]].iter().zip(&template.scalars[from..]);
+            for ((sought, own), (found, other)) in
+                own.zip(volume.descriptors.data[to..].iter().zip(&volume.scalars[to..]))
+            {
+                product += sought.lanes(simd) * found.lanes(simd);
+                own_sum += sought.lanes(simd) * other[0];
+                other_sum += found.lanes(simd) * own[0];
+                scalars += f32x4::load_array_ref(simd, own) * f32x4::load_array_ref(simd, other);
+            }
+        }
+        let [shared, own, other, _] = scalars.to_array();
+        let centred = |sum: f32, a: f32x8<S>, b: f32x8<S>| sum - (a * b).reduce_sum() / shared.max(1e-6);
+        let spread = centred(own, own_sum, own_sum) * centred(other, other_sum, other_sum);
+        centred(product.reduce_sum(), own_sum, other_sum) / spread.max(1e-6).sqrt() * (shared / total.max(1e-6)).sqrt()
     }
 
     /// Up to `count` places with the best score less their `cost`, more than `apart` from each other, and those scores.
-    pub fn peaks(&self, count: usize, apart: f32, cost: impl Fn(Vec3A) -> f32) -> Vec<(Vec3A, f32)> {
-        let net = Field::from_fn(self.scores.shape, |index| self.scores[index] - cost(self.first + point(index)));
-        let beside = |index: Shape, axis: Vec3A| [-axis, axis].map(|step| net.nearest(point(index) + step));
-        let is_peak = |&(index, score): &(Shape, f32)| {
-            Vec3A::AXES.iter().flat_map(|&axis| beside(index, axis)).all(|other| other <= score)
+    ///
+    /// Places `stride` apart are tried, and the best of those are climbed from.
+    pub fn peaks(
+        &self,
+        count: usize,
+        apart: f32,
+        stride: usize,
+        cost: impl Fn(Vec3A) -> f32 + Sync,
+    ) -> Vec<(Vec3A, f32)> {
+        let (small, large) = (self.template.descriptors.shape, self.volume.descriptors.shape);
+        let shape =
+            [0, 1, 2].map(|axis| (large[axis] + 2 * self.overhang[axis] + 1).saturating_sub(small[axis]).max(1));
+        let (level, first) = (Level::new(), -point(self.overhang));
+        let net = |place: Shape| dispatch!(level, simd => self.score(simd, place)) - cost(first + point(place));
+        let (tried, place_of) =
+            (shape.map(|side| side.div_ceil(stride)), |index: Shape| index.map(|place| stride * place));
+        let coarse = Field {
+            shape: tried,
+            data: Vec::from_iter(indices(tried).map(place_of)).into_par_iter().map(&net).collect(),
         };
-        let mut ranked: Vec<_> = net.entries().filter(is_peak).collect();
+        let is_peak = |&(index, score): &(Shape, f32)| {
+            beside(index, tried).as_flattened().iter().all(|&other| coarse[other] <= score)
+        };
+        let mut starts = Vec::from_iter(coarse.entries().filter(is_peak));
+        starts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        starts.truncate(CLIMBS * count);
+
+        let mut ranked: Vec<_> =
+            starts.into_par_iter().map(|(index, score)| climbed(place_of(index), score, shape, net)).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut peaks: Vec<(Vec3A, f32)> = Vec::new();
-        for (index, score) in ranked {
-            // The top of the parabola through the peak and its neighbours.
-            let between = Vec3A::AXES
-                .map(|axis| beside(index, axis))
-                .map(|[before, after]| (after - before) / (2.0 * (2.0 * score - before - after)).max(1e-6));
-            let place = self.first + point(index) + Vec3A::from(between);
-            if peaks.len() < count && peaks.iter().all(|(better, _)| better.distance(place) > apart) {
-                peaks.push((place, score));
+        for (place, score) in ranked {
+            if peaks.len() < count && peaks.iter().all(|(better, _)| better.distance(first + place) > apart) {
+                peaks.push((first + place, score));
             }
         }
         peaks
+    }
+}
+
+/// The places before and after one along each axis. At the border, that is itself.
+fn beside(index: Shape, shape: Shape) -> [[Shape; 2]; 3] {
+    [0, 1, 2].map(|axis| {
+        [index[axis].saturating_sub(1), (index[axis] + 1).min(shape[axis] - 1)].map(|place| {
+            let mut moved = index;
+            moved[axis] = place;
+            moved
+        })
+    })
+}
+
+/// The nearest top uphill of a place, between whole voxels, and its score.
+fn climbed(mut index: Shape, mut score: f32, shape: Shape, score_at: impl Fn(Shape) -> f32) -> (Vec3A, f32) {
+    loop {
+        let around = beside(index, shape).map(|pair| pair.map(|other| (other, score_at(other))));
+        match around.as_flattened().iter().filter(|other| other.1 > score).max_by(|a, b| a.1.total_cmp(&b.1)) {
+            Some(&higher) => (index, score) = higher,
+            None => {
+                // The top of the parabola through the peak and its neighbours.
+                let top = |[(_, before), (_, after)]: [(Shape, f32); 2]| {
+                    (after - before) / (2.0 * (2.0 * score - before - after)).max(1e-6)
+                };
+                return (point(index) + Vec3A::from(around.map(top)), score);
+            }
+        }
     }
 }

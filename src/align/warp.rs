@@ -1,6 +1,6 @@
 use glam::{Affine3A, DAffine3, DMat4, DVec4, Vec3A};
 
-use crate::volume::{Blend, Bounds, Field, Grid, Image, indices, point};
+use crate::volume::{Blend, Bounds, Field, Grid, Image, at_places, indices, point};
 
 /// Where each point of the scan lies in the example: voxel `x` of `fixed` matches `x + shifts(x)` of `moving`.
 #[derive(Clone)]
@@ -20,22 +20,22 @@ impl Warp {
     /// The match of each voxel of `grid`, in the voxel coordinates of `moving`.
     pub fn places(&self, grid: &Grid) -> Field<Vec3A> {
         let map = grid.map_to(&self.fixed);
-        Field::from_fn(grid.shape, |index| {
-            let at = map.transform_point3a(point(index));
-            at + self.shifts.sample(at)
-        })
+        let mut places = self.shifts.interpolated(map, grid.shape);
+        let unmoved = at_places(map, grid.shape, |at| at);
+        places.data.iter_mut().zip(unmoved.data).for_each(|(place, at)| *place += at);
+        places
     }
 
-    /// Something of the example's at [`Self::places`]; its border repeats.
-    pub fn carry<T: Blend>(&self, image: &Image<T>, places: &Field<Vec3A>) -> Field<T> {
-        let map = self.moving.map_to(&image.grid);
-        places.map(|at| image.values.sample(map.transform_point3a(at)))
+    /// Something of the example's at one of [`Self::places`]; its border repeats.
+    pub fn carrier<'a, T: Blend>(&self, image: &'a Image<T>) -> impl Fn(Vec3A) -> T + use<'a, T> {
+        let (map, values) = (self.moving.map_to(&image.grid), image.values.sampler());
+        move |at| values.at(map.transform_point3a(at))
     }
 
     /// A mask of the example's at [`Self::places`]; zero beyond it.
     pub fn carry_mask(&self, mask: &Image, places: &Field<Vec3A>) -> Field<f32> {
-        let map = self.moving.map_to(&mask.grid);
-        places.map(|at| mask.values.sample_or_zero(map.transform_point3a(at)))
+        let (map, values) = (self.moving.map_to(&mask.grid), mask.values.sampler());
+        places.map(|at| values.or_zero(map.transform_point3a(at)))
     }
 
     /// A grid in the example that holds [`Self::places`], about as fine as they are.

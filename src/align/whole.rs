@@ -54,11 +54,9 @@ fn align_from(ranks: Range<usize>, example: &Image, structures: &[Structure], sc
 
     let mut warp = Warp::affine(fixed, stretch(best).0);
     let moving = Described::new(example, &warp.moving);
-    for (pool, search) in
-        [(2, Search { block: 2, radius: 5, stiffness: 0.25 }), (1, Search { block: 4, radius: 2, stiffness: 0.25 })]
-    {
-        warp.shifts = searched(&search, pool, [&seen, &moving], &seen.coverage, &warp.shifts);
-    }
+    let pair = [&seen, &moving];
+    warp.shifts = searched(&Search::<11> { block: 2, stiffness: 0.25 }, 2, pair, &seen.coverage, &warp.shifts);
+    warp.shifts = searched(&Search::<5> { block: 4, stiffness: 0.25 }, 1, pair, &seen.coverage, &warp.shifts);
     let descent = Descent { spacing: 2, steps: 16, rate: 0.35, stiffness: 0.2 };
     warp.shifts = descent.improve(&seen.descriptors, &seen.coverage, &moving.descriptors, &warp.shifts);
 
@@ -100,7 +98,7 @@ fn starting_grids(
         let weights = interest(structures, &whole.resized(template.coverage.shape), 0.3);
         let (own, other) = (template.coverage.shape, seen.coverage.shape);
         let overhang = [0, 1, 2].map(|axis| own[axis] - own[axis].min(other[axis]).div_ceil(2));
-        let peaks = Correlations::new(&template, &weights, &seen, overhang).peaks(ranks.end, 2.5, |_| 0.0);
+        let peaks = Correlations::new(&template, &weights, &seen, overhang).peaks(ranks.end, 2.5, 1, |_| 0.0);
         let skipped = ranks.start.min(peaks.len() - 1);
         peaks.into_iter().skip(skipped).map(move |(place, _)| Grid {
             shape: fixed.shape,
@@ -114,7 +112,7 @@ fn starting_grids(
 fn stretched(example: &Image, structures: &[Structure], moving: Grid, scan: &Described) -> (Grid, f32) {
     let (sought, coarse) = (Described::new(example, &moving).pooled(2), moving.resized(scan.coverage.shape));
     let weights = interest(structures, &coarse, 0.05).zip(&sought.coverage, |weight, inside| weight * inside);
-    let search = Search { block: 2, radius: 4, stiffness: 1.0 };
+    let search = Search::<9> { block: 2, stiffness: 1.0 };
     let shifts = search.displacements(&sought.descriptors, &weights, &scan.descriptors).resized(coarse.shape);
     let found = scan.shifted(&shifts);
     let weights = weights.zip(&found.coverage, |weight, inside| weight * inside + 1e-6);

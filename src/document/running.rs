@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -18,7 +19,7 @@ use crate::volume::Image;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Annotated {
     pub name: String,
-    pub image: Image,
+    pub image: Arc<Image>,
     pub annotation: Annotation,
 }
 
@@ -59,7 +60,7 @@ impl Document {
         let annotated = |sheet: &Sheet| {
             Ok(Annotated {
                 name: stem(sheet.name()).into(),
-                image: sheet.scan.image()?,
+                image: sheet.scan.image()?.into(),
                 annotation: sheet.annotation(),
             })
         };

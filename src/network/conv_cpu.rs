@@ -16,7 +16,7 @@ const BLOCK: usize = 96;
 impl Convolution for Flex {
     fn convolve(input: FlexTensor, layer: FlexTensor, kernel: Kernel, relu: bool) -> FlexTensor {
         let ([nz, ny, nx, _], [_, outputs]) = (input.shape().dims(), layer.shape().dims());
-        let (patches, layer) = (Patches::new(&input, kernel), layer.to_contiguous());
+        let (patches, layer) = (Patches::new(input, kernel), layer.to_contiguous());
         let mut output = vec![0.0_f32; patches.starts.len() * outputs];
         let level = Level::new();
         output.par_chunks_mut(BLOCK * outputs).zip(patches.starts.par_chunks(BLOCK)).for_each(|(output, starts)| {
@@ -31,7 +31,7 @@ impl Convolution for Flex {
 impl super::conv_backward::LayerGradient for Flex {
     fn layer_gradient(input: FlexTensor, gradient: FlexTensor, kernel: Kernel) -> FlexTensor {
         let [.., outputs] = gradient.shape().dims::<4>();
-        let (patches, gradient) = (Patches::new(&input, kernel), gradient.to_contiguous());
+        let (patches, gradient) = (Patches::new(input, kernel), gradient.to_contiguous());
         let rows = patches.runs.len() * patches.run_length;
         let mut layer = vec![0.0_f32; (rows + 1) * outputs];
         let (taps, biases) = layer.split_at_mut(rows * outputs);
@@ -52,8 +52,13 @@ impl super::conv_backward::LayerGradient for Flex {
     }
 }
 
-fn floats(tensor: &FlexTensor) -> &[f32] {
+pub fn floats(tensor: &FlexTensor) -> &[f32] {
     tensor.as_slice().expect("the tensor is contiguous")
+}
+
+/// Copies nothing unless the tensor is shared.
+pub fn into_floats(tensor: FlexTensor) -> Vec<f32> {
+    tensor.into_data().try_into_vec().expect("the tensor holds floats")
 }
 
 /// A zero-padded volume, in which each voxel's patch is a few runs of neighbouring floats.
@@ -67,16 +72,20 @@ struct Patches {
 }
 
 impl Patches {
-    fn new(input: &FlexTensor, [kx, ky, kz]: Kernel) -> Self {
+    fn new(input: FlexTensor, [kx, ky, kz]: Kernel) -> Self {
         let [nz, ny, nx, channels] = input.shape().dims();
         let [px, py, pz] = [nx + kx - 1, ny + ky - 1, nz + kz - 1];
         let offset = |[x, y, z]: [usize; 3]| (x + px * (y + py * z)) * channels;
         let mut volume = input.to_contiguous();
+        drop(input);
         if [kx, ky, kz] != [1; 3] {
             let mut padded = vec![0.0_f32; px * py * pz * channels];
-            for ([_, y, z], row) in indices([1, ny, nz]).zip(floats(&volume).chunks(nx * channels)) {
-                padded[offset([kx / 2, y + ky / 2, z + kz / 2])..][..row.len()].copy_from_slice(row);
-            }
+            let slices = padded[offset([0, 0, kz / 2])..].par_chunks_mut(offset([0, 0, 1]));
+            slices.zip(floats(&volume).par_chunks(nx * ny * channels)).for_each(|(padded, slice)| {
+                for (y, row) in slice.chunks(nx * channels).enumerate() {
+                    padded[offset([kx / 2, y + ky / 2, 0])..][..row.len()].copy_from_slice(row);
+                }
+            });
             volume = FlexTensor::from_data(TensorData::new(padded, [pz, py, px, channels]));
         }
         let offsets = |shape| indices(shape).map(offset).collect();
@@ -167,7 +176,8 @@ impl Tiled for Forward<'_> {
         for i in 0..ROWS {
             let output = &mut self.output[voxels[i] * outputs + column..][..VECTORS * S::f32s::LEN];
             for (sum, lanes) in sums[i].iter().zip(output.chunks_exact_mut(S::f32s::LEN)) {
-                sum.max(floor).store_slice(lanes);
+                // Not `max`, which in WebAssembly is slow to pass on what is not a number.
+                sum.simd_lt(floor).select(floor, *sum).store_slice(lanes);
             }
         }
     }

@@ -66,11 +66,12 @@ impl Encoder {
         let surroundings = intensities.resized(shape).resized(intensities.shape);
         let channels = intensities.zip(&surroundings, |value, around| [4.0 * (value - 0.4), 12.0 * (value - around)]);
         let output = self.net.forward(volume_tensor(intensities.shape, channels.data.into_flattened(), &device));
-        let appearance = output.reshape([voxels, FEATURES]).narrow(1, 0, APPEARANCE);
-        let length = appearance.clone().square().sum_dim(1).add_scalar(1e-6).sqrt();
+        let output = output.reshape([voxels, FEATURES]);
+        let length = output.clone().narrow(1, 0, APPEARANCE).square().sum_dim(1).add_scalar(1e-6).sqrt();
         let position =
             volume_tensor(shape, position_code(shape, placement), &device).reshape([voxels, FEATURES - APPEARANCE]);
-        Tensor::cat(vec![appearance / length, position * self.position_weight.clone().unsqueeze()], 1)
+        (output / length)
+            .slice_assign([0..voxels, APPEARANCE..FEATURES], position * self.position_weight.clone().unsqueeze())
     }
 
     pub async fn features(

@@ -2,7 +2,8 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 
-use super::unet::{Level, unfold};
+use super::folding::unfold_first;
+use super::unet::Level;
 use super::{Architecture, DeviceError, ModelError, Tensors, UNet, read_back, volume_tensor};
 use crate::random::Random;
 use crate::volume::{Field, Shape};
@@ -104,7 +105,7 @@ impl Parida {
         };
         let output =
             self.net.forward_with(volume_tensor(slices.shape, channels.data.into_flattened(), &device), condition);
-        (unfold(output.narrow(3, 0, 4), HALVE).reshape([slices.data.len()]), bottleneck.expect("there is a level"))
+        (unfold_first(output, HALVE), bottleneck.expect("there is a level"))
     }
 
     /// The bottleneck, averaged and projected. Apart from the rest, or the page would download Burn's matrix product.

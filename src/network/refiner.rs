@@ -2,7 +2,8 @@
 
 use burn::tensor::{Device, Tensor};
 
-use super::unet::{Level, unfold};
+use super::folding::unfold_first;
+use super::unet::Level;
 use super::{Architecture, DeviceError, Model, UNet, read_back, volume_tensor};
 use crate::volume::{Field, Shape};
 
@@ -35,13 +36,13 @@ impl Refiner {
     }
 
     /// The log-odds that each voxel is inside the structure.
-    pub fn forward(&self, clues: &Clues) -> Tensor<1> {
-        let output = self.net.forward(volume_tensor(clues.shape, clues.data.as_flattened().into(), &self.net.device()));
+    pub fn forward(&self, clues: Clues) -> Tensor<1> {
+        let output = self.net.forward(volume_tensor(clues.shape, clues.data.into_flattened(), &self.net.device()));
         // The convolution writes at least 16 channels; a block of voxels needs 8.
-        unfold(output.narrow(3, 0, 8), [2; 3]).reshape([clues.data.len()])
+        unfold_first(output, [2; 3])
     }
 
-    pub async fn log_odds(&self, clues: &Clues) -> Result<Field<f32>, DeviceError> {
+    pub async fn log_odds(&self, clues: Clues) -> Result<Field<f32>, DeviceError> {
         Ok(Field { shape: clues.shape, data: read_back(self.forward(clues)).await? })
     }
 }

@@ -1,9 +1,9 @@
 //! A plain 3D U-Net. It changes resolution by moving voxels into channels and back, so it needs
-//! nothing but [`convolve`] and reshaping.
+//! nothing but [`convolve`] and [`fold`].
 
 use burn::tensor::{Device, Tensor, TensorData};
 
-use super::{DeviceError, Kernel, convolve};
+use super::{DeviceError, Kernel, convolve, fold, unfold_onto};
 use crate::random::Random;
 use crate::volume::Shape;
 
@@ -95,35 +95,11 @@ impl UNet {
             skips.push(x.clone());
         }
         for ((level, below), skip) in levels.iter().zip(&levels[1..]).zip(skips).rev() {
-            x = unfold(apply(x, POINT, false), below.fold) + skip;
+            x = unfold_onto(apply(x, POINT, false), skip, below.fold);
             x = level.up.iter().fold(x, |x, &kernel| apply(x, kernel, true));
         }
         apply(x, POINT, false)
     }
-}
-
-/// Moves each block of voxels into the channels of one voxel.
-fn fold(x: Tensor<4>, [bx, by, bz]: Shape) -> Tensor<4> {
-    let [nz, ny, nx, channels] = x.dims();
-    let [nx, ny, nz] = [nx / bx, ny / by, nz / bz];
-    x.reshape([nz, bz, ny, by, nx, bx * channels]).permute([0, 2, 4, 1, 3, 5]).reshape([
-        nz,
-        ny,
-        nx,
-        bz * by * bx * channels,
-    ])
-}
-
-/// Undoes [`fold`].
-pub fn unfold(x: Tensor<4>, [bx, by, bz]: Shape) -> Tensor<4> {
-    let [nz, ny, nx, folded] = x.dims();
-    let channels = folded / (bx * by * bz);
-    x.reshape([nz, ny, nx, bz, by, bx * channels]).permute([0, 3, 1, 4, 2, 5]).reshape([
-        nz * bz,
-        ny * by,
-        nx * bx,
-        channels,
-    ])
 }
 
 /// Uploads a volume whose `values` hold each voxel's channels in turn.

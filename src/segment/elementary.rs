@@ -2,10 +2,10 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
+use crate::volume::ROUNDER;
+
 #[inline(always)]
 pub fn exp(power: f32) -> f32 {
-    // Adding this rounds to a whole number, and leaves that in the lowest bits.
-    const ROUNDER: f32 = 12_582_912.0;
     let power = power.clamp(-87.0, 87.0);
     let rounded = power * LOG2_E + ROUNDER;
     let rest = power - (rounded - ROUNDER) * LN_2;

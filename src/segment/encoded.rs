@@ -29,7 +29,7 @@ impl Encoded {
         scan: &Image,
         progress: Progress<'_>,
     ) -> Result<Self, DeviceError> {
-        let axes = examples.iter().map(|example| (&example.image, matching_axes(&scan.grid, &example.image.grid)));
+        let axes = examples.iter().map(|example| (&*example.image, matching_axes(&scan.grid, &example.image.grid)));
         let volumes: Vec<_> = axes.chain([(scan, scan.grid.directions())]).collect();
         let grids = working_grids(&volumes);
         let body_size = examples[0].image.grid.extent().element_product().cbrt();

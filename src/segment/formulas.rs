@@ -98,6 +98,6 @@ pub fn local_score<const N: usize>(feature: Vector<N>, prototypes: &[Vector<N>])
 
 /// The Dice that probabilities expect of their own likeliest mask.
 pub fn expected_dice(probability: &Field<f32>) -> f32 {
-    let found = probability.data.iter().filter(|&&share| share > 0.5);
-    2.0 * found.clone().sum::<f32>() / (probability.sum() + found.count() as f32 + 1.0)
+    let found = probability.sum_of(|share| if share > 0.5 { share } else { 0.0 });
+    2.0 * found / (probability.sum_of(|share| share + f32::from(share > 0.5)) + 1.0)
 }

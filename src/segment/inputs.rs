@@ -1,5 +1,7 @@
 //! Scans and examples, made ready for any method.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::Prediction;
@@ -19,7 +21,7 @@ pub fn prepare(volume: &Volume) -> Result<Image, BlankScan> {
 /// A scan with labels: the papers' support.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Example {
-    pub image: Image,
+    pub image: Arc<Image>,
     pub structures: Vec<Structure>,
     /// The labels whose masks were drawn from prompts, and so may be wrong.
     pub drawn: Vec<u16>,
@@ -33,11 +35,15 @@ impl Example {
     }
 
     pub fn whole(image: Image, structures: Vec<Structure>) -> Self {
-        Self { image, structures, drawn: Vec::new() }
+        Self { image: image.into(), structures, drawn: Vec::new() }
     }
 
     /// An annotation's whole masks, with those that were `drawn` for its prompts.
-    pub fn completed(image: Image, Annotation { mut structures, prompts }: Annotation, drawn: &Prediction) -> Self {
+    pub fn completed(
+        image: Arc<Image>,
+        Annotation { mut structures, prompts }: Annotation,
+        drawn: &Prediction,
+    ) -> Self {
         if !prompts.is_empty() {
             // A mark finer than the image's voxels would only damage the mask.
             let layers = Prediction { layers: drawn.layers.clone(), ..Prediction::default() };

@@ -1,12 +1,12 @@
 //! Small steps on soft masks.
 
-use crate::volume::{Field, Grid, Image, components};
+use crate::volume::{Field, Grid, Image, components, smaller};
 
 /// The sum of some probabilities at each voxel of a grid, up to one.
 pub fn claims(probabilities: &[&Image], grid: &Grid) -> Field<f32> {
     let near = probabilities.iter().filter(|one| one.grid.bounds_in(grid).touches(grid.shape));
     near.fold(Field::filled(grid.shape, 0.0), |sum, one| {
-        sum.zip(&one.resampled_or_zero(grid).values, |a, b| (a + b).min(1.0))
+        sum.zip(&one.resampled_or_zero(grid).values, |a, b| smaller(a + b, 1.0))
     })
 }
 
@@ -27,5 +27,5 @@ pub fn without_strays(probability: &Field<f32>, prior: &Field<f32>) -> Field<f32
 
 /// The Dice of two masks, from 0 to 1.
 pub fn overlap(a: &Field<f32>, b: &Field<f32>) -> f32 {
-    2.0 * a.zip(b, f32::min).sum() / (a.sum() + b.sum() + 1.0)
+    2.0 * a.sum_with(b, smaller) / (a.sum() + b.sum() + 1.0)
 }

@@ -45,7 +45,7 @@ impl<'a> Placed<'a> {
         row.clear();
         let Some((axis, places)) = &self.along else {
             row.extend(
-                (0..self.shape[0]).map(|x| self.values.sample_or_zero(first + self.map.matrix3.x_axis * x as f32)),
+                (0..self.shape[0]).map(|x| self.values.sampler().or_zero(first + self.map.matrix3.x_axis * x as f32)),
             );
             return take(self.start[0]..self.start[0] + row.len(), row);
         };

@@ -1,21 +1,24 @@
 //! A method's result, and its way onto the scan's own grid.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Appraisal;
-use super::formulas::{one_step_prediction, predictive_entropy};
+use super::formulas::{one_step_prediction, predictive_entropies};
 use super::placed::Placed;
 use crate::annotation::Prompt;
 use crate::edit::Mask;
-use crate::volume::{Field, Grid, Image, LabelMap};
+use crate::volume::{Field, Grid, Image, LabelMap, ROUNDER, larger, smaller};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
 /// Voxels painted into a mask at a time, so that a dense one is never held whole.
 const SLAB: usize = 4_000_000;
+/// Voxels that are decided at once, which compiles to SIMD.
+const LANES: usize = 8;
 
 /// Part of one label's probability, in a box. A label's layers add up.
 #[derive(Clone, Serialize, Deserialize)]
@@ -105,17 +108,17 @@ impl Prediction {
         (labels, uncertainty): (&mut [u16], &mut [u8]),
         Scratch { line, rows, classes, shares }: &mut Scratch,
     ) {
-        let (width, mut doubted, mut drawn) = (labels.len(), 0..0, 0..0);
+        let (width, mut doubted, mut drawn) = (labels.len() + LANES, 0..0, 0..0);
         let widen = |all: &mut Range<usize>, own: Range<usize>| {
             *all = if Range::is_empty(all) { own } else { all.start.min(own.start)..all.end.max(own.end) };
         };
-        // The given doubt, and then a row for each class that reaches this one.
+        // The given doubt, and then a row for each class that reaches this one. Each has room for whole lanes.
         rows.clear();
         rows.resize(width, 0.0);
         classes.clear();
         for doubt in doubts {
             doubt.row([y, z], line, |span, values| {
-                rows[span.clone()].iter_mut().zip(values).for_each(|(most, &value)| *most = most.max(value));
+                rows[span.clone()].iter_mut().zip(values).for_each(|(most, &value)| *most = larger(*most, value));
                 widen(&mut doubted, span);
             });
         }
@@ -126,34 +129,48 @@ impl Prediction {
                     rows.resize(rows.len() + width, 0.0);
                 }
                 let sums = &mut rows[classes.len() * width..][span.clone()];
-                sums.iter_mut().zip(values).for_each(|(sum, share)| *sum = (*sum + share).min(1.0));
+                sums.iter_mut().zip(values).for_each(|(sum, share)| *sum = smaller(*sum + share, 1.0));
                 widen(&mut drawn, span);
             });
         }
         let (given, rows) = rows.split_at_mut(width);
-        shares.resize(classes.len() + 1, 0.0);
-        for x in drawn.clone() {
-            (0..classes.len()).for_each(|class| shares[class + 1] = rows[class * width + x]);
-            let (sum, most) =
-                shares[1..].iter().fold((0.0, 0.0_f32), |(sum, most), &share| (sum + share, most.max(share)));
-            if most > NEGLIGIBLE {
-                one_step_prediction::<1>(shares.as_chunks_mut().0);
-                let best =
-                    (0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
-                labels[x] = best.checked_sub(1).map_or(0, |class| classes[class]);
-                // Deep within a structure the entropy would round to nothing.
-                if !self.doubts_alone && (1.0 - most) + (sum - most) > NEGLIGIBLE {
-                    // Squared, or the thin doubt along every border would drown the rest.
-                    given[x] += (1.0 - given[x]) * predictive_entropy(shares).powi(2);
-                }
+        shares.resize(classes.len() + 1, [0.0; LANES]);
+        for x in drawn.clone().step_by(LANES) {
+            for (shares, row) in shares[1..].iter_mut().zip(rows.chunks_exact(width)) {
+                shares.copy_from_slice(&row[x..][..LANES]);
+            }
+            let best = self.decide(shares, given[x..].first_chunk_mut().expect("there is room"));
+            for (label, best) in labels[x..].iter_mut().zip(best) {
+                *label = (best as usize).checked_sub(1).map_or(0, |class| classes[class]);
             }
         }
         for span in [doubted, drawn] {
             uncertainty[span.clone()]
                 .iter_mut()
                 .zip(&given[span])
-                .for_each(|(own, doubt)| *own = (255.0 * doubt + 0.5) as u8);
+                .for_each(|(own, doubt)| *own = (255.0 * smaller(*doubt, 1.0) + ROUNDER).to_bits() as u8);
         }
+    }
+
+    /// The likeliest class of some voxels, from the shares of all but the background. Their doubt gains the entropy.
+    #[inline(always)]
+    fn decide(&self, shares: &mut [[f32; LANES]], doubt: &mut [f32; LANES]) -> [u32; LANES] {
+        let (mut best, mut most, mut sum) = ([0; LANES], [0.0; LANES], [0.0; LANES]);
+        for (class, shares) in (1..).zip(&shares[1..]) {
+            best = from_fn(|x| if shares[x] > most[x] { class } else { best[x] });
+            (most, sum) = (from_fn(|x| larger(most[x], shares[x])), from_fn(|x| sum[x] + shares[x]));
+        }
+        // Far from a structure and deep within it, the entropy would round to nothing.
+        let open: [bool; LANES] =
+            from_fn(|x| (most[x] > NEGLIGIBLE) & ((1.0 - most[x]) + (sum[x] - most[x]) > NEGLIGIBLE));
+        if !self.doubts_alone && open.contains(&true) {
+            one_step_prediction(shares);
+            // Squared, or the thin doubt along every border would drown the rest.
+            let entropy = predictive_entropies(shares);
+            *doubt = from_fn(|x| doubt[x] + if open[x] { (1.0 - doubt[x]) * entropy[x] * entropy[x] } else { 0.0 });
+        }
+        // The background's share is one less the most of any other.
+        from_fn(|x| if most[x] > 0.5 { best[x] } else { 0 })
     }
 }
 
@@ -162,5 +179,5 @@ struct Scratch {
     line: [Vec<f32>; 2],
     rows: Vec<f32>,
     classes: Vec<u16>,
-    shares: Vec<f32>,
+    shares: Vec<[f32; LANES]>,
 }

@@ -1,5 +1,7 @@
 //! Runs a method on a device.
 
+use std::sync::Arc;
+
 use super::adnet::Head;
 use super::encoded::Encoded;
 use super::marked::Marked;
@@ -57,7 +59,7 @@ impl Segmenter {
     /// An annotated scan as an example for `method`, and the masks that were drawn for its prompts.
     pub async fn example(
         &self,
-        image: Image,
+        image: Arc<Image>,
         mut annotation: Annotation,
         method: Method,
         progress: Progress<'_>,

@@ -19,16 +19,22 @@ const MOST_CLASSES: usize = 10;
 const SMALLEST_CLASS: usize = 40;
 const BACKGROUND_WEIGHT: f32 = 0.1;
 
-struct View {
+pub struct View {
     intensities: Field<f32>,
     placement: Placement,
     /// The region at each feature voxel.
     regions: Field<u16>,
 }
 
+impl View {
+    pub fn features(&self, encoder: &Encoder) -> Tensor<2> {
+        encoder.forward(&self.intensities, self.placement)
+    }
+}
+
 pub struct EncoderEpisode {
-    support: View,
-    query: View,
+    /// The support and the query.
+    pub views: [View; 2],
     pub classes: Vec<u16>,
 }
 
@@ -81,16 +87,16 @@ impl EncoderEpisode {
             .collect();
         draws.sort_by(|a, b| b.1.total_cmp(&a.1));
         let classes: Vec<u16> = draws.into_iter().take(MOST_CLASSES).map(|(id, _)| id).collect();
-        (!classes.is_empty()).then_some(Self { support, query, classes })
+        (!classes.is_empty()).then_some(Self { views: [support, query], classes })
     }
 
-    /// The episode's loss, and the Dice of its prediction.
-    pub fn loss(&self, encoder: &Encoder, threshold: Tensor<1>) -> (Tensor<1>, Tensor<1>) {
-        let [support, query] = [&self.support, &self.query].map(|view| {
-            let masks =
-                self.classes.iter().flat_map(|&class| view.regions.data.iter().map(move |&id| f32::from(id == class)));
-            let masks = TensorData::new(masks.collect::<Vec<_>>(), [self.classes.len(), view.regions.data.len()]);
-            (encoder.forward(&view.intensities, view.placement), Tensor::from_data(masks, &encoder.net.device()))
+    /// The episode's loss, and the Dice of its prediction, from the features of its views.
+    pub fn loss(&self, features: [Tensor<2>; 2], threshold: Tensor<1>) -> (Tensor<1>, Tensor<1>) {
+        let [support, query] = [0, 1].map(|view| {
+            let regions = &self.views[view].regions.data;
+            let masks = self.classes.iter().flat_map(|&class| regions.iter().map(move |&id| f32::from(id == class)));
+            let masks = TensorData::new(masks.collect::<Vec<_>>(), [self.classes.len(), regions.len()]);
+            (features[view].clone(), Tensor::from_data(masks, &features[view].device().inner()))
         });
         adnet_loss(support, query, threshold)
     }

@@ -137,7 +137,8 @@ impl RefinerEpisode {
         // Sometimes withheld, so that the refiner does not lean on an encoder that may be adapted later.
         let likeness = match random.chance(0.5) {
             true => {
-                likeness(&features(encoder, &scan.intensities), &features(encoder, &example.intensities), &example.mask)
+                let [own, other] = [&scan, &example].map(|seen| features(encoder, &seen.intensities));
+                likeness(&own, |at| other[at], &example.mask)
             }
             false => Field::filled(FEATURE_CROP, 0.0),
         };
@@ -183,7 +184,7 @@ impl RefinerEpisode {
         let row = |field: &Field<f32>| {
             Tensor::<2>::from_data(TensorData::new(field.data.clone(), [1, field.data.len()]), &refiner.net.device())
         };
-        let log_odds = refiner.forward(&self.clues).unsqueeze::<2>();
+        let log_odds = refiner.forward(self.clues.clone()).unsqueeze::<2>();
         let seen = row(&self.regions.map(|region| f32::from(region.is_some())));
         let truth = row(&self.truth) * seen.clone();
         let dice = soft_dice(sigmoid(log_odds.clone()) * seen.clone(), truth.clone());

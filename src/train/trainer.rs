@@ -1,7 +1,7 @@
 //! The optimisation loop.
 
 use burn::optim::{AdjustLrFn, Muon, MuonConfig, Optimizer};
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{Device, Gradients, Tensor};
 use rayon::prelude::*;
 
 use super::cohort::Cohort;
@@ -78,13 +78,12 @@ impl Trainer {
     }
 
     pub fn step(&mut self) -> Pending {
-        self.cohort.advance_to(self.step);
         match self.plan.network {
             Network::Encoder => {
                 let episode = self.encoder_episode();
                 self.encoder_step(&episode)
             }
-            Network::Refiner => self.step_by(|trainer| trainer.refiner_gradients()),
+            Network::Refiner => self.step_by(Self::refiner_gradients),
             Network::Parida => self.step_by(Self::parida_gradients),
         }
     }
@@ -108,12 +107,14 @@ impl Trainer {
             (None, Network::Encoder) => &mut self.encoder.net,
             (None, _) => &mut self.refiner.net,
         };
-        for ((layer, momentum), gradient) in net.layers.iter_mut().zip(&mut self.momentum.layers).zip(gradients) {
+        let (device, muon) = (net.device(), &self.muon);
+        let layers = net.layers.iter_mut().zip(&mut self.momentum.layers).zip(gradients);
+        each_on(&device, layers, |((layer, momentum), gradient)| {
             // Burn keeps Muon's own momentum private, and a checkpoint needs it.
             *momentum = momentum.clone().mul_scalar(MOMENTUM) + gradient.clone();
             let ahead = momentum.clone().mul_scalar(MOMENTUM) + gradient;
-            *layer = self.muon.step(rate, layer.clone().mul_scalar(1.0 - rate * WEIGHT_DECAY), ahead, None).0;
-        }
+            *layer = muon.step(rate, layer.clone().mul_scalar(1.0 - rate * WEIGHT_DECAY), ahead, None).0;
+        });
         self.step += 1;
         report
     }
@@ -148,24 +149,39 @@ impl Trainer {
 
     /// Also updates the two scalars.
     fn encoder_gradients(&mut self, episode: &EncoderEpisode) -> (Vec<Tensor<2>>, Pending) {
-        let encoder =
-            Encoder { net: tracked_net(&self.encoder.net), position_weight: tracked(&self.encoder.position_weight) };
-        let threshold = tracked(&self.threshold);
-        let (loss, dice) = episode.loss(&encoder, threshold.clone());
-        let gradients = loss.backward();
+        // Burn goes through a graph on one core, so each view gets a graph of its own, and the loss a third.
+        let device = self.encoder.net.device();
+        let passes = each_on(&device, &episode.views, |view| {
+            let encoder = Encoder {
+                net: tracked_net(&self.encoder.net),
+                position_weight: tracked(&self.encoder.position_weight),
+            };
+            (view.features(&encoder), encoder)
+        });
+        let (features, threshold) =
+            ([0, 1].map(|view| tracked(&passes[view].0.clone().inner())), tracked(&self.threshold));
+        let (loss, dice) = episode.loss(features.clone(), threshold.clone());
+        let of_loss = loss.backward();
+        let pulls = features.map(|features| gradient_of(&features, &of_loss));
+        let of_views = each_on(&device, passes.into_iter().zip(pulls), |((features, encoder), pull)| {
+            let gradients = (features * pull.autodiff()).sum().backward();
+            let layers = Vec::from_iter(encoder.net.layers.iter().map(|layer| gradient_of(layer, &gradients)));
+            (layers, gradient_of(&encoder.position_weight, &gradients))
+        });
+        let both =
+            of_views.into_iter().reduce(|a, b| (a.0.into_iter().zip(b.0).map(|(a, b)| a + b).collect(), a.1 + b.1));
+        let (layers, position) = both.expect("there are two views");
+
         // Left to go on, the position weight would fade, and with it the difference between left and right.
         let rate =
             if self.plan.adapting { 0.0 } else { (SCALAR_TRAVEL / self.plan.steps as f32).min(MOST_SCALAR_RATE) };
-        for (value, used) in
-            [(&mut self.threshold, &threshold), (&mut self.encoder.position_weight, &encoder.position_weight)]
-        {
-            *value = value.clone() - used.grad(&gradients).expect("the loss uses both").mul_scalar(rate);
-        }
-        let layers = encoder.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
-        (layers.collect(), Pending(loss.detach(), dice))
+        self.threshold = self.threshold.clone() - gradient_of(&threshold, &of_loss).mul_scalar(rate);
+        self.encoder.position_weight = self.encoder.position_weight.clone() - position.mul_scalar(rate);
+        (layers, Pending(loss.detach(), dice))
     }
 
-    fn refiner_gradients(&self) -> (Vec<Tensor<2>>, Pending) {
+    fn refiner_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
+        self.cohort.advance_to(self.step);
         let episode = |number| {
             let random = &mut Stream::Episodes.random(self.plan.seed, self.step * REFINER_BATCH + number);
             RefinerEpisode::random(&self.cohort, &self.encoder, random)
@@ -181,12 +197,13 @@ impl Trainer {
         let (losses, dice): (Vec<_>, Vec<_>) = outcomes.into_iter().map(|(loss, dice, _)| (loss, dice)).unzip();
         let loss = Tensor::cat(losses, 0).mean();
         let gradients = loss.backward();
-        let layers = refiner.net.layers.iter().map(|layer| layer.grad(&gradients).expect("the loss uses every layer"));
+        let layers = refiner.net.layers.iter().map(|layer| gradient_of(layer, &gradients));
         (layers.collect(), Pending::new(loss, dice.iter().sum::<f32>() / dice.len() as f32))
     }
 
     /// Alternates the paper's two losses, and updates the projection and the running prototypes.
     fn parida_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
+        self.cohort.advance_to(self.step);
         let (parida, running) = self.parida.as_mut().expect("its weights come with the plan");
         let network = Parida { net: tracked_net(&parida.net), projection: tracked(&parida.projection) };
         let random = &mut Stream::Episodes.random(self.plan.seed, self.step);
@@ -212,6 +229,22 @@ impl Trainer {
             |(layer, plain): (&Tensor<2>, &Tensor<2>)| layer.grad(&gradients).unwrap_or_else(|| plain.zeros_like());
         (network.net.layers.iter().zip(&parida.net.layers).map(gradient).collect(), Pending::new(loss, dice))
     }
+}
+
+/// On the CPU the items share the cores. A GPU takes its work from one thread.
+fn each_on<T: Send, R: Send>(
+    device: &Device,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    match *device == Device::flex() {
+        true => Vec::from_iter(items).into_par_iter().with_max_len(1).map(&work).collect(),
+        false => items.into_iter().map(work).collect(),
+    }
+}
+
+fn gradient_of<const D: usize>(tensor: &Tensor<D>, gradients: &Gradients) -> Tensor<D> {
+    tensor.grad(gradients).expect("the loss depends on it")
 }
 
 fn tracked<const D: usize>(tensor: &Tensor<D>) -> Tensor<D> {

@@ -1,7 +1,9 @@
+use js_sys::Uint8Array;
 use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
+use super::parcel::{packed, unpacked};
 use super::{about_model, explain};
 use crate::document::Workbench;
 use crate::network::{Compute, DeviceChoice, Model, ParidaModel};
@@ -67,16 +69,16 @@ impl Engine {
     }
 
     /// Keeps the image that the next runs and corrections are about.
-    pub fn hold(&mut self, image: Vec<u8>) -> Result<(), JsError> {
+    pub fn hold(&mut self, image: Uint8Array) -> Result<(), JsError> {
         (self.scan, self.lesson) = (None, None);
-        self.scan = Some(postcard::from_bytes(&image)?);
+        self.scan = Some(unpacked(&image)?);
         Ok(())
     }
 
     /// Keeps the examples for the next runs.
-    pub fn learn(&mut self, examples: Vec<u8>) -> Result<(), JsError> {
+    pub fn learn(&mut self, examples: Uint8Array) -> Result<(), JsError> {
         self.workbench.set_examples(Vec::new());
-        self.workbench.set_examples(postcard::from_bytes(&examples)?);
+        self.workbench.set_examples(unpacked(&examples)?);
         self.lesson = None;
         Ok(())
     }
@@ -84,27 +86,23 @@ impl Engine {
     /// Turns the document's job into an outcome for it to paint.
     pub async fn predict(
         &mut self,
-        job: Vec<u8>,
+        job: Uint8Array,
         method: Ts<Method>,
         listener: ProgressListener,
-    ) -> Result<Vec<u8>, JsError> {
-        let job = postcard::from_bytes(&{ job })?;
+    ) -> Result<Uint8Array, JsError> {
+        let job = unpacked(&job)?;
         let settings = Settings { method: method.to_rust()?, ..Settings::default() };
         let progress = |stage: Stage, done| {
             listener.call(JsValue::NULL, stage.into_js().map(JsValue::from).unwrap_or_default(), done)
         };
         let outcome = self.workbench.run(job, held(&self.scan)?, settings, &progress).await.map_err(explain)?;
-        Ok(super::packed(&outcome)?)
+        packed(&outcome)
     }
 
-    pub async fn correct(&self, correction: Vec<u8>) -> Result<Vec<u8>, JsError> {
-        let redrawn = self
-            .workbench
-            .segmenter
-            .correct(held(&self.scan)?, &postcard::from_bytes(&correction)?)
-            .await
-            .map_err(explain)?;
-        Ok(super::packed(&redrawn)?)
+    pub async fn correct(&self, correction: Uint8Array) -> Result<Uint8Array, JsError> {
+        let redrawn =
+            self.workbench.segmenter.correct(held(&self.scan)?, &unpacked(&correction)?).await.map_err(explain)?;
+        packed(&redrawn)
     }
 
     /// One step of ADNet++. The pictures for the scan and for the first example are added to `pictures`.
@@ -127,7 +125,7 @@ impl Engine {
         lesson.set(threshold.unwrap_or(*learned), supervoxel_share);
         let figure = lesson.figure(topic, &labels);
         for illustration in [figure.scan].iter().chain(&figure.example) {
-            pictures.push(&js_sys::Uint8Array::from(&super::packed(illustration)?[..]));
+            pictures.push(&packed(illustration)?.into());
         }
         Ok(Answer { dots: figure.dots, caption: figure.caption, threshold: lesson.threshold() }.into_ts()?)
     }

@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
+use js_sys::Uint8Array;
 use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
 use super::blobs::{Blob, Sink, file_of};
+use super::parcel::{packed, unpacked};
 use crate::document::{Choice, Document, Edit, Gesture, Output, Overview, Role, Survey, demo_files};
 use crate::metrics::Score;
 use crate::view::{Illustration, Scene, Shot};
@@ -39,7 +41,7 @@ pub struct OpenFiles {
 
 /// The demo's example, its labels or its scan.
 #[wasm_bindgen(js_name = demoFiles)]
-pub fn demo() -> Vec<js_sys::Uint8Array> {
+pub fn demo() -> Vec<Uint8Array> {
     demo_files().map(|bytes| bytes[..].into()).into()
 }
 
@@ -61,7 +63,7 @@ impl OpenFiles {
         drop: u32,
         paths: Vec<String>,
         blobs: Vec<Blob>,
-        starts: Vec<js_sys::Uint8Array>,
+        starts: Vec<Uint8Array>,
     ) -> Result<(), JsError> {
         let mut starts = starts.into_iter();
         let files = paths.iter().zip(blobs).map(|(path, blob)| file_of(path, blob, starts.next()));
@@ -128,12 +130,12 @@ impl OpenFiles {
     }
 
     /// The image as the worker that computes needs it.
-    pub fn image(&self, sheet: u32) -> Result<Vec<u8>, JsError> {
-        Ok(super::packed(&self.document.sheet(sheet)?.scan.image()?)?)
+    pub fn image(&self, sheet: u32) -> Result<Uint8Array, JsError> {
+        packed(&self.document.sheet(sheet)?.scan.image()?)
     }
 
-    pub fn examples(&self) -> Result<Vec<u8>, JsError> {
-        Ok(super::packed(&self.document.examples()?)?)
+    pub fn examples(&self) -> Result<Uint8Array, JsError> {
+        packed(&self.document.examples()?)
     }
 
     /// A text that changes whenever the examples do.
@@ -142,12 +144,12 @@ impl OpenFiles {
         self.document.recipe("").to_string()
     }
 
-    pub fn job(&self) -> Result<Vec<u8>, JsError> {
-        Ok(super::packed(&self.document.job()?)?)
+    pub fn job(&self) -> Result<Uint8Array, JsError> {
+        packed(&self.document.job()?)
     }
 
-    pub fn finish(&mut self, outcome: &[u8], settings: &str) -> Result<(), JsError> {
-        Ok(self.document.finish(&postcard::from_bytes(outcome)?, settings)?)
+    pub fn finish(&mut self, outcome: &Uint8Array, settings: &str) -> Result<(), JsError> {
+        Ok(self.document.finish(&unpacked(outcome)?, settings)?)
     }
 
     #[wasm_bindgen(js_name = startStroke)]
@@ -157,14 +159,14 @@ impl OpenFiles {
         label: u16,
         gesture: Ts<Gesture>,
         lasso: bool,
-    ) -> Result<Option<Vec<u8>>, JsError> {
+    ) -> Result<Option<Uint8Array>, JsError> {
         let correction = self.document.start_stroke(sheet, label, &gesture.to_rust()?, lasso)?;
-        Ok(correction.as_ref().map(super::packed).transpose()?)
+        correction.as_ref().map(packed).transpose()
     }
 
     #[wasm_bindgen(js_name = finishStroke)]
-    pub fn finish_stroke(&mut self, redrawn: Option<Vec<u8>>) -> Result<(), JsError> {
-        Ok(self.document.finish_stroke(redrawn.as_deref().map(postcard::from_bytes).transpose()?.as_ref())?)
+    pub fn finish_stroke(&mut self, redrawn: Option<Uint8Array>) -> Result<(), JsError> {
+        Ok(self.document.finish_stroke(redrawn.as_ref().map(unpacked).transpose()?.as_ref())?)
     }
 
     #[wasm_bindgen(js_name = nextDoubtfulPlace)]

@@ -9,6 +9,7 @@ mod blobs;
 mod compute;
 #[cfg(not(feature = "compute"))]
 mod document;
+mod parcel;
 #[cfg(not(feature = "compute"))]
 mod pictures;
 #[cfg(feature = "train")]
@@ -24,14 +25,6 @@ fn start() {
     // SAFETY: the linker defines the function, and this is its only call.
     unsafe { __wasm_call_ctors() };
     console_error_panic_hook::set_once();
-}
-
-/// For the other worker. The size is counted first, as WebAssembly never gives back what a growing vector leaves behind.
-#[cfg(not(feature = "train"))]
-fn packed(value: &impl serde::Serialize) -> postcard::Result<Vec<u8>> {
-    let mut bytes = vec![0; postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default())?];
-    postcard::to_slice(value, &mut bytes)?;
-    Ok(bytes)
 }
 
 #[cfg(feature = "compute")]

@@ -6,6 +6,7 @@ use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
 use super::document::OpenFiles;
+use super::parcel::unpacked;
 use crate::view::{Camera, Pixel, Slice, Window};
 use crate::volume::point;
 
@@ -100,10 +101,9 @@ impl OpenFiles {
     }
 
     /// Lays a lesson's picture over a sheet, or takes it away.
-    pub fn illustrate(&mut self, sheet: u32, illustration: Option<Vec<u8>>) -> Result<(), JsError> {
+    pub fn illustrate(&mut self, sheet: u32, illustration: Option<js_sys::Uint8Array>) -> Result<(), JsError> {
         self.illustrations.retain(|&own, _| own != sheet && self.document.sheet(own).is_ok());
-        self.illustrations
-            .extend(illustration.map(|bytes| postcard::from_bytes(&bytes).map(|own| (sheet, own))).transpose()?);
+        self.illustrations.extend(illustration.map(|bytes| unpacked(&bytes).map(|own| (sheet, own))).transpose()?);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
+use super::parcel::unpacked;
 use super::{about_model, explain};
 use crate::network::{Compute, DeviceChoice, Model};
 use crate::train::{Checkpoint, Network, Plan, Trainer, TrainingData};
@@ -21,7 +22,7 @@ impl Adaptation {
         steps: u32,
         device: Ts<DeviceChoice>,
     ) -> Result<Adaptation, JsError> {
-        let scans = images.iter().map(|image| postcard::from_bytes(&image.to_vec())).collect::<Result<_, _>>()?;
+        let scans = images.iter().map(unpacked).collect::<Result<_, _>>()?;
         let plan = Plan { steps: steps.into(), ..Plan::usual(Network::Encoder, true) };
         let start = Checkpoint::start(Model::from_bytes(&model).map_err(about_model)?, plan);
         let compute = Compute::open(device.to_rust()?).await.map_err(explain)?;

@@ -77,9 +77,11 @@ impl Arguments {
             volume.fingerprint().hash(&mut examples.hasher);
             examples.files.extend(inputs::paths(labels.iter().chain([&entry])));
             let image = prepare(&volume).about(path)?;
-            match examples.all.iter_mut().find(|known| known.image == image) {
+            match examples.all.iter_mut().find(|known| *known.image == image) {
                 Some(known) => known.annotation.extend(annotation),
-                None => examples.all.push(Annotated { name: stem(entry.name()).into(), image, annotation }),
+                None => {
+                    examples.all.push(Annotated { name: stem(entry.name()).into(), image: image.into(), annotation })
+                }
             }
         }
         ensure!(!examples.all.is_empty(), "none of the files given holds an example.");

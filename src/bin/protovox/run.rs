@@ -102,7 +102,7 @@ impl Runner {
     pub fn example(&mut self, image: &Image, annotation: &Annotation, title: &str) -> Result<Example> {
         let method = self.method();
         self.run(title, async |segmenter, progress| {
-            Ok(segmenter.example(image.clone(), annotation.clone(), method, progress).await?.0)
+            Ok(segmenter.example(image.clone().into(), annotation.clone(), method, progress).await?.0)
         })
     }
 

@@ -194,7 +194,7 @@ impl Segmenting<'_> {
         );
         let (image, mut own) = (prepare(volume).about(entry.path.as_ref())?, &Annotation::default());
         for (one, example) in all.iter().zip(&mut *ready) {
-            if one.image == image && (runner.method() == Method::Auto || !one.annotation.prompts.is_empty()) {
+            if *one.image == image && (runner.method() == Method::Auto || !one.annotation.prompts.is_empty()) {
                 own = &one.annotation;
             } else if example.is_none() {
                 *example = Some(runner.example(&one.image, &one.annotation, &one.name)?);

@@ -135,7 +135,7 @@ fn read_data(scans: &[Entry], outlined: &[PathBuf], shapes: &[PathBuf]) -> Resul
         let volume = inputs::read(&entry, &pick)?;
         let segments = inputs::place(&labels, &volume, &entry, &mut LabelTable::default(), false)?;
         let Example { image, structures, .. } = Example::new(&volume, &segments).about(path)?;
-        data.outlined.push((image, structures));
+        data.outlined.push((std::sync::Arc::unwrap_or_clone(image), structures));
     }
     for path in shapes {
         let labels = Segments::from_volume(&inputs::read(&inputs::scan_at(path, &[])?, &pick)?).about(path)?;

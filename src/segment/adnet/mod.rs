@@ -8,7 +8,7 @@ pub use self::lesson::{Dot, Figure, Lesson, Topic};
 
 use std::collections::BTreeMap;
 
-use glam::Vec3A;
+use glam::Vec4;
 use rayon::prelude::*;
 
 use self::sweep::{LANES, Lanes, foregrounds};
@@ -22,7 +22,7 @@ use crate::segment::inputs::labels_of;
 use crate::segment::prediction::{Layer, Prediction};
 use crate::segment::{Beta, Example, Progress, Stage};
 use crate::supervoxel::{Supervoxels, felzenszwalb};
-use crate::volume::{Field, Image, point};
+use crate::volume::{Field, Image, indices, point};
 
 const RANDOM_PROTOTYPES: u64 = 10;
 /// Labels scored in one sweep over the features, which bounds memory.
@@ -177,16 +177,14 @@ impl Head {
 /// of the mask and averaging would give the same mean as these shares do.
 fn members(mask: &Image, features: &Image<Feature>) -> Vec<(Feature, f32)> {
     let (map, mut shares) = (mask.grid.map_to(&features.grid), Field::filled(features.grid.shape, 0.0));
-    let (last, volume) = (point(shares.shape) - 1.0, (mask.grid.voxel_volume() / features.grid.voxel_volume()) as f32);
-    for (index, share) in mask.values.entries().filter(|&(_, share)| share > 0.0) {
-        let at = map.transform_point3a(point(index)).clamp(Vec3A::ZERO, last);
-        let low = at.to_array().map(|place| place as usize);
-        let beyond = at - point(low);
-        let [x, y, z] = [0, 1, 2]
-            .map(|axis| [(low[axis], 1.0 - beyond[axis]), ((low[axis] + 1).min(shares.shape[axis] - 1), beyond[axis])]);
-        for corner in 0..8 {
-            let (x, y, z) = (x[corner & 1], y[corner >> 1 & 1], z[corner >> 2]);
-            shares[[x.0, y.0, z.0]] += volume * share * x.1 * y.1 * z.1;
+    let (cells, volume) = (features.values.sampler(), (mask.grid.voxel_volume() / features.grid.voxel_volume()) as f32);
+    let rows = indices([1, mask.grid.shape[1], mask.grid.shape[2]]).zip(mask.values.data.chunks(mask.grid.shape[0]));
+    for (first, row) in rows.map(|(index, row)| (map.transform_point3a(point(index)), row)) {
+        for (x, share) in (0..).zip(row).filter(|&(_, &share)| share > 0.0) {
+            let (cell, t) = cells.cell(first + map.matrix3.x_axis * x as f32);
+            let face = Vec4::new(1.0 - t.x, t.x, 1.0 - t.x, t.x) * Vec4::new(1.0 - t.y, 1.0 - t.y, t.y, t.y);
+            let parts = [1.0 - t.z, t.z].map(|part| (face * (part * share * volume)).to_array());
+            cells.steps().iter().zip(parts.as_flattened()).for_each(|(step, part)| shares.data[cell + step] += part);
         }
     }
     features

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::network::{FEATURES, Feature};
 use crate::segment::encoded::Encoded;
 use crate::segment::formulas::{SCORE_SCALE, foreground};
-use crate::volume::{Field, resize_taps};
+use crate::volume::{Field, Taps};
 
 /// A value for each of some neighbouring voxels.
 pub type Lanes = [f32; LANES];
@@ -21,17 +21,16 @@ impl Encoded {
         take: impl Fn(&mut S, usize, &mut [Feature]) + Sync,
     ) -> Vec<S> {
         let (coarse, [nx, ny, nz]) = (&self.scan_features.values, self.scan.grid.shape);
-        let [across, down] = [(0, nx), (1, ny)]
-            .map(|(axis, length)| Vec::from_iter((0..length).map(|at| resize_taps(coarse.shape[axis], length, at))));
+        let [across, down] = [(0, nx), (1, ny)].map(|(axis, length)| Taps::resizing(0..coarse.shape[axis], length));
         let slice = |z: usize| {
             let mut state = start();
             let [mut line, mut row] = [coarse.shape[0], nx].map(|length| vec![Feature::default(); length]);
-            dispatch!(Level::new(), _ => for (y, taps) in down.iter().enumerate() {
+            dispatch!(Level::new(), _ => for y in 0..ny {
                 for (x, feature) in line.iter_mut().enumerate() {
-                    *feature = blend(taps, &coarse.data[coarse.offset([x, 0, z])..], coarse.shape[0]);
+                    *feature = blend(down.of(y), &coarse.data[coarse.offset([x, 0, z])..], coarse.shape[0]);
                 }
-                for (feature, taps) in row.iter_mut().zip(&across) {
-                    *feature = blend(taps, &line, 1);
+                for (x, feature) in row.iter_mut().enumerate() {
+                    *feature = blend(across.of(x), &line, 1);
                 }
                 take(&mut state, nx * (y + ny * z), &mut row);
             });
@@ -48,9 +47,9 @@ impl Encoded {
 }
 
 #[inline(always)]
-fn blend(taps: &[(usize, f32)], features: &[Feature], stride: usize) -> Feature {
+fn blend(taps: impl Iterator<Item = (usize, f32)>, features: &[Feature], stride: usize) -> Feature {
     let mut sum = Feature::default();
-    for &(from, weight) in taps {
+    for (from, weight) in taps {
         sum += features[from * stride] * weight;
     }
     sum
@@ -70,27 +69,46 @@ fn foregrounds_in<S: Simd>(
     shares: &mut [Lanes],
 ) {
     // With a voxel in each lane, a cosine needs no sum across lanes.
-    let mut channels = [[0.0; LANES]; FEATURES];
+    let zero = f32x16::splat(simd, 0.0);
+    let mut halves = [[zero; LANES]; FEATURES / LANES];
     for (lane, feature) in (0..LANES).zip(features) {
-        for (channel, &value) in channels.iter_mut().zip(&feature.0) {
-            channel[lane] = value;
+        for (half, values) in halves.iter_mut().zip(feature.0.as_chunks().0) {
+            half[lane] = f32x16::load_array_ref(simd, values);
         }
     }
-    let (zero, mut squares) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1e-24));
-    for channel in &channels {
-        let channel = f32x16::load_array_ref(simd, channel);
+    let halves = [transposed(halves[0]), transposed(halves[1])];
+    let (channels, mut squares) = (halves.as_flattened(), f32x16::splat(simd, 1e-24));
+    for &channel in channels {
         squares = channel.mul_add(channel, squares);
     }
     let scale = f32x16::splat(simd, -SCORE_SCALE) / squares.sqrt();
-    for (scores, prototype) in shares.iter_mut().zip(prototypes) {
-        let mut sums = [zero; 2];
-        for (number, (channel, &value)) in channels.iter().zip(&prototype.0).enumerate() {
-            let sum = &mut sums[number % 2];
-            *sum = f32x16::load_array_ref(simd, channel).mul_add(f32x16::splat(simd, value), *sum);
+    // Several sums at once, so that none waits for its own last term.
+    const AT_ONCE: usize = 4;
+    for (scores, prototypes) in shares.chunks_mut(AT_ONCE).zip(prototypes.chunks(AT_ONCE)) {
+        let prototypes: [&Feature; AT_ONCE] = std::array::from_fn(|at| &prototypes[at.min(prototypes.len() - 1)]);
+        let mut sums = [zero; AT_ONCE];
+        for (number, channel) in channels.iter().enumerate() {
+            for (sum, prototype) in sums.iter_mut().zip(prototypes) {
+                *sum = channel.mul_add(f32x16::splat(simd, prototype.0[number]), *sum);
+            }
         }
-        ((sums[0] + sums[1]) * scale).store_slice(scores);
+        for (scores, sum) in scores.iter_mut().zip(sums) {
+            (sum * scale).store_array(scores);
+        }
     }
     for share in shares.as_flattened_mut() {
         *share = foreground(*share, threshold);
     }
+}
+
+/// Each round of shuffling moves one bit of a value's index from its row to its lane.
+#[inline(always)]
+fn transposed<S: Simd>(mut rows: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    for _ in 0..LANES.ilog2() {
+        let before = rows;
+        for row in 0..LANES / 2 {
+            (rows[2 * row], rows[2 * row + 1]) = before[row].interleave(before[row + LANES / 2]);
+        }
+    }
+    rows
 }

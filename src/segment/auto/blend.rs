@@ -5,7 +5,7 @@ use super::drawing::Drawing;
 use super::search::Search;
 use crate::segment::Layer;
 use crate::segment::masks::claims;
-use crate::volume::Image;
+use crate::volume::{Image, smaller};
 
 /// The lead in merit at which one drawing, or one example, counts e times as much as another.
 const DRAWING_LEAD: f32 = 0.12;
@@ -77,7 +77,7 @@ impl Blend {
         for (drawing, share) in weighted {
             let coarse = drawing.coarse();
             let kept =
-                coarse.values.zip(&claims(&self.masks(), &coarse.grid), f32::min).sum() / coarse.values.sum().max(1e-6);
+                coarse.values.sum_with(&claims(&self.masks(), &coarse.grid), smaller) / coarse.values.sum().max(1e-6);
             let weight = share * coarse.mass() as f32;
             (sum, total) = (sum + weight * drawing.evidence.dice_log_odds(kept), total + weight);
         }

@@ -7,7 +7,7 @@ use crate::segment::Step;
 use crate::segment::clues::{Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
 use crate::segment::masks::{claims, without_strays};
-use crate::volume::{Field, Image};
+use crate::volume::{Field, Image, larger};
 
 /// Added to the log-odds, since drawings that are blended shrink to what they share.
 const BIAS: f32 = 0.2;
@@ -71,23 +71,27 @@ impl Draughtsman<'_> {
         }
         let near = self.others.iter().filter(|other| warp.reaches(other, &places));
         let others =
-            near.fold(Field::filled(CROP, 0.0), |sum, other| sum.zip(&warp.carry_mask(other, &places), f32::max));
+            near.fold(Field::filled(CROP, 0.0), |sum, other| sum.zip(&warp.carry_mask(other, &places), larger));
         let coarse = grid.resized(FEATURE_CROP);
-        let example_features = warp.carry(self.example_features, &warp.places(&coarse));
+        let (coarse_places, example_feature) = (warp.places(&coarse), warp.carrier(self.example_features));
         let crops = Crops {
             scan: scan.resampled(&grid).values,
-            example: warp.carry(&example.smoothed_for(&warp.moving_box(&grid, &places)), &places),
+            example: places.map(warp.carrier(&example.smoothed_for(&warp.moving_box(&grid, &places)))),
             others,
             likeness: match self.without {
                 Some(Step::Prototypes) => Field::filled(FEATURE_CROP, 0.0),
-                _ => likeness(&self.scan_features.interpolated(&coarse).values, &example_features, &prior),
+                _ => likeness(
+                    &self.scan_features.interpolated(&coarse).values,
+                    |at| example_feature(coarse_places[at]),
+                    &prior,
+                ),
             },
             prior,
         };
 
         let log_odds = match self.without {
             Some(Step::Refiner) => crops.prior.map(|share| 12.0 * share - 6.0),
-            _ => self.refiner.log_odds(&crops.clues().flipped(mirroring)).await?.flipped(mirroring),
+            _ => self.refiner.log_odds(crops.clues().flipped(mirroring)).await?.flipped(mirroring),
         };
         let probability = Image::new(
             grid,

@@ -1,47 +1,84 @@
 //! Several prototypes for a structure and for its surroundings, and each place's lead for the first.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x4, f32x16};
+
 use crate::network::{APPEARANCE, Feature};
-use crate::segment::formulas::masked_average;
-use crate::volume::Field;
+use crate::volume::{Field, Shape, larger};
+
+const INSIDE: usize = 4;
+const OUTSIDE: usize = 12;
+/// About this many places of the example make each set of prototypes.
+const SAMPLE: usize = 1500;
 
 /// From -1 to 1: how much more each place in the scan looks like the structure than like its
 /// surroundings in the example. Each of the two has several prototypes, and position plays no part.
-pub fn likeness(scan: &Field<Feature>, example: &Field<Feature>, prior: &Field<f32>) -> Field<f32> {
-    let prior = prior.resized(example.shape);
+pub fn likeness(scan: &Field<Feature>, example: impl Fn(Shape) -> Feature, prior: &Field<f32>) -> Field<f32> {
+    let prior = prior.resized(scan.shape);
     let peak = prior.max();
     let prototypes = |count: usize, wanted: &dyn Fn(f32) -> bool| {
-        let members = example.data.iter().zip(&prior.data).filter(|&(_, &share)| wanted(share));
-        cluster(&members.map(|(&feature, _)| appearance(feature)).collect::<Vec<_>>(), count)
+        let members = Vec::from_iter(prior.entries().filter(|&(_, share)| wanted(share)));
+        let sample =
+            members.iter().step_by((members.len() / SAMPLE) | 1).map(|&(at, _)| appearance(example(at)).unit());
+        cluster(&Vec::from_iter(sample), count)
     };
-    let (inside, outside) = (prototypes(4, &|share| share > 0.6 * peak), prototypes(12, &|share| share < 0.2 * peak));
-    scan.map(|feature| {
-        let feature = appearance(feature);
-        let nearest = |prototypes: &[Feature]| prototypes.iter().map(|&p| feature.dot(p)).fold(-1.0, f32::max);
-        let lead = 5.0 * (nearest(&inside) - nearest(&outside));
-        lead / (1.0 + lead * lead).sqrt()
-    })
+    let (inside, outside) =
+        (prototypes(INSIDE, &|share| share > 0.6 * peak), prototypes(OUTSIDE, &|share| share < 0.2 * peak));
+    // An empty place among the prototypes repeats one of them.
+    let filled = |own: &[Feature], count| {
+        Vec::from_iter((0..count).map(|at| own.get(at).or(own.first()).copied().unwrap_or_default()))
+    };
+    let both = Prototypes::new(&[filled(&inside, INSIDE), filled(&outside, OUTSIDE)].concat());
+    let mut leads = Field::filled(scan.shape, 0.0);
+    dispatch!(Level::new(), simd => for (lead, feature) in leads.data.iter_mut().zip(&scan.data) {
+        let (products, scale) = (both.products(simd, feature), appearance(*feature).length().max(1e-12).recip());
+        let nearest = |own: &[Feature], products: &[f32]| if own.is_empty() { -1.0 } else { scale * products.iter().copied().fold(f32::MIN, larger) };
+        *lead = 5.0 * (nearest(&inside, &products[..INSIDE]) - nearest(&outside, &products[INSIDE..]));
+    });
+    leads.map(|lead| lead / (1.0 + lead * lead).sqrt())
 }
 
-/// A feature without its position, at length one.
+/// A feature without its position.
+#[inline(always)]
 fn appearance(mut feature: Feature) -> Feature {
     feature.0[APPEARANCE..].fill(0.0);
-    feature.unit()
+    feature
+}
+
+/// Channel by channel, with a prototype in each lane, so that a product needs no sum across lanes.
+struct Prototypes([[f32; INSIDE + OUTSIDE]; APPEARANCE]);
+
+impl Prototypes {
+    fn new(prototypes: &[Feature]) -> Self {
+        Self(std::array::from_fn(|channel| {
+            std::array::from_fn(|lane| prototypes.get(lane).map_or(0.0, |one| one.0[channel]))
+        }))
+    }
+
+    #[inline(always)]
+    fn products<S: Simd>(&self, simd: S, feature: &Feature) -> [f32; INSIDE + OUTSIDE] {
+        let mut sums = [f32x16::splat(simd, 0.0); 2];
+        for (prototypes, values) in self.0.as_chunks::<2>().0.iter().zip(feature.0.as_chunks::<2>().0) {
+            for half in 0..2 {
+                sums[half] += f32x16::load_array_ref(simd, &prototypes[half])
+                    * f32x16::block_splat(f32x4::splat(simd, values[half]));
+            }
+        }
+        (sums[0] + sums[1]).to_array()
+    }
 }
 
 /// Up to `count` prototypes of unit features, by a few rounds of spherical k-means.
-fn cluster(features: &[Feature], count: usize) -> Vec<Feature> {
-    let sample: Vec<Feature> = features.iter().step_by((features.len() / 1500) | 1).copied().collect();
+fn cluster(sample: &[Feature], count: usize) -> Vec<Feature> {
     let mut centres: Vec<Feature> = sample.iter().step_by(sample.len().div_ceil(count).max(1)).copied().collect();
     for _ in 0..4 {
-        let nearest = |feature: &Feature| {
-            let cosines = centres.iter().map(|&centre| feature.dot(centre)).enumerate();
-            cosines.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(centre, _)| centre)
-        };
-        let owners: Vec<_> = sample.iter().map(nearest).collect();
-        for (number, centre) in centres.iter_mut().enumerate() {
-            let members = sample.iter().zip(&owners).filter(|&(_, &owner)| owner == Some(number));
-            *centre = masked_average(members.map(|(&feature, _)| (feature, 1.0))).unit();
-        }
+        let (prototypes, mut sums) = (Prototypes::new(&centres), vec![Feature::default(); centres.len()]);
+        dispatch!(Level::new(), simd => for feature in sample {
+            let cosines = &prototypes.products(simd, feature)[..sums.len()];
+            let best = cosines.iter().copied().fold(f32::MIN, larger);
+            sums[cosines.iter().rposition(|&cosine| cosine == best).unwrap_or(0)] += *feature;
+        });
+        centres = sums.into_iter().map(Feature::unit).collect();
     }
     centres
 }

@@ -20,7 +20,7 @@ fn core(mask: &Field<f32>) -> Field<f32> {
 
 fn deviation(values: &Field<f32>) -> f32 {
     let mean = values.sum() / values.data.len() as f32;
-    (values.map(|value| (value - mean).powi(2)).sum() / values.data.len() as f32).sqrt()
+    (values.sum_of(|value| (value - mean).powi(2)) / values.data.len() as f32).sqrt()
 }
 
 /// An intensity on the scale of the whole box.

@@ -19,7 +19,7 @@ pub fn marks(prompt: &Prompt, within: Option<&Grid>, grid: &Grid) -> Marks {
         for index in indices(grid.shape) {
             let mut at = map.transform_point3a(point(index));
             if std::mem::take(&mut at[*across]).abs() <= half {
-                mark(index, mask.values.sample_or_zero(at) > 0.5);
+                mark(index, mask.values.sampler().or_zero(at) > 0.5);
             }
         }
     }

@@ -1,7 +1,7 @@
 // Owns the device. It holds nothing that cannot be made again, so it can be ended at any moment.
 import { expose } from "comlink";
 import init, { type DeviceChoice, Engine, type Method, type Question, type Stage } from "../../pkg/compute/protovox";
-import { bytesOf, handOver, moduleOf } from "./loading";
+import { bytesOf, consume, handOver, moduleOf } from "./loading";
 
 let engine: Engine;
 
@@ -13,8 +13,8 @@ const api = {
     return engine.device;
   },
 
-  hold: (image: Uint8Array) => engine.hold(image),
-  learn: (examples: Uint8Array) => engine.learn(examples),
+  hold: (image: Uint8Array) => consume(image, (bytes) => engine.hold(bytes)),
+  learn: (examples: Uint8Array) => consume(examples, (bytes) => engine.learn(bytes)),
 
   loadParida: async (weights: Blob) => engine.loadParida(await bytesOf(weights)),
 

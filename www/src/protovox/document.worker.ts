@@ -11,7 +11,7 @@ import init, {
   type Role,
   type SliceRequest,
 } from "../../pkg/document/protovox";
-import { handOver, moduleOf } from "./loading";
+import { consume, handOver, moduleOf } from "./loading";
 
 /** A file, with its path within the folder that was dropped. */
 export interface Dropped {
@@ -102,7 +102,7 @@ const api = {
   visit: (member: number) => change(() => files.visit(member)),
   restore: (sheet: number, work: Blob) => change(() => files.restore(sheet, work)),
   recover: (contents: string) => change(() => files.recover(contents)),
-  finish: (outcome: Uint8Array, settings: string) => change(() => files.finish(outcome, settings)),
+  finish: (outcome: Uint8Array, settings: string) => change(() => consume(outcome, (bytes) => files.finish(bytes, settings))),
   finishStroke: (redrawn: Uint8Array | undefined) => change(() => files.finishStroke(redrawn)),
 
   image: (sheet: number) => handOver(files.image(sheet)),

@@ -13,3 +13,10 @@ export function moduleOf(blob: Blob) {
 export function handOver(bytes: Uint8Array) {
   return transfer(bytes, [bytes.buffer]);
 }
+
+/** Frees some bytes at once. A worker that makes little garbage could otherwise keep them for good. */
+export function consume<Result>(bytes: Uint8Array, use: (bytes: Uint8Array) => Result): Result {
+  const result = use(bytes);
+  (bytes.buffer as ArrayBuffer).transfer(0);
+  return result;
+}
