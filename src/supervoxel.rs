@@ -40,20 +40,28 @@ pub fn felzenszwalb(image: &Image, least_size: usize) -> Supervoxels {
         for (ends, sorted) in &parts {
             for &edge in &sorted[rank.checked_sub(1).map_or(0, |below| ends[below] as usize)..ends[rank] as usize] {
                 let voxel = (edge >> 4) as usize;
-                let (a, b) = (sets.root(voxel), sets.root(voxel + edges.strides[(edge & 15) as usize]));
-                if a != b {
-                    let sizes = [sets.size(a), sets.size(b)];
-                    let small = sizes.iter().filter(|&&size| size < least_size).count();
-                    if small > 0 || rank == 0 {
-                        too_small = too_small - small + usize::from(sizes[0] + sizes[1] < least_size);
-                        sets.join(a, b);
-                    }
-                }
+                too_small -=
+                    join(&mut sets, [voxel, voxel + edges.strides[(edge & 15) as usize]], least_size, rank == 0);
             }
         }
     }
     let (numbers, count) = sets.numbered(|_| true);
     Supervoxels { ids: Field { shape: values.shape, data: numbers.into_iter().map(|id| id - 1).collect() }, count }
+}
+
+/// Joins the regions of two voxels if either is too small, or if that is `free`. Returns how many fewer are too small.
+#[inline(always)]
+fn join(sets: &mut DisjointSets, [a, b]: [usize; 2], least_size: usize, free: bool) -> usize {
+    let (a, b) = (sets.root(a), sets.root(b));
+    if a == b {
+        return 0;
+    }
+    let sizes = [sets.size(a), sets.size(b)];
+    let small = sizes.iter().filter(|&&size| size < least_size).count();
+    if small > 0 || free {
+        sets.join(a, b);
+    }
+    small - usize::from(sizes[0] + sizes[1] < least_size)
 }
 
 struct Edges<'a> {

@@ -16,7 +16,8 @@ pub fn searched<const SIDE: usize>(
     weights: &Field<f32>,
     shifts: &Field<Vec3A>,
 ) -> Field<Vec3A> {
-    let (fixed, moved) = (fixed.pooled(pool), moving.shifted(shifts).pooled(pool));
+    let moved = shifts.data.iter().any(|&shift| shift != Vec3A::ZERO).then(|| moving.shifted(shifts));
+    let (fixed, moved) = (fixed.pooled(pool), moved.as_ref().unwrap_or(moving).pooled(pool));
     let weights = weights.resized(fixed.coverage.shape).zip(&moved.coverage, |weight, inside| weight * inside);
     let one_way = |from: &Described, to: &Described| search.displacements(&from.descriptors, &weights, &to.descriptors);
     let reconciled = |own: &Field<Vec3A>, other: &Field<Vec3A>| {
@@ -24,7 +25,7 @@ pub fn searched<const SIDE: usize>(
             (own[index] - other.sample(point(index) + own[index] / search.block as f32)) / 2.0
         })
     };
-    let (mut forward, mut backward) = (one_way(&fixed, &moved), one_way(&moved, &fixed));
+    let (mut forward, mut backward) = rayon::join(|| one_way(&fixed, &moved), || one_way(&moved, &fixed));
     for _ in 0..4 {
         (forward, backward) = (reconciled(&forward, &backward), reconciled(&backward, &forward));
     }

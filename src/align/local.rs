@@ -2,6 +2,7 @@
 //! suits the whole body can miss one of them altogether.
 
 use glam::{DVec3, Vec3A};
+use rayon::prelude::*;
 
 use super::Warp;
 use super::deform::searched;
@@ -27,6 +28,8 @@ pub struct Sought<'a> {
     own_box: Bounds,
     /// Where the whole alignment carries it, in the same coordinates.
     expected: Vec3A,
+    /// The example's side of every fit: its grid, how it looks, and the mask.
+    own: (Grid, Described, Field<f32>),
 }
 
 impl<'a> Sought<'a> {
@@ -36,7 +39,10 @@ impl<'a> Sought<'a> {
         let half_voxel = (map.matrix3.abs() * Vec3A::ONE) / 2.0;
         let own = Bounds::of(inside.map(|(index, _)| map.transform_point3a(point(index)))).padded(half_voxel);
         let carried = Some(whole.carried_bounds(mask)).filter(|bounds| !bounds.is_empty()).unwrap_or(own);
-        Self { example, mask, scan, whole, own_box: own.with_surroundings(), expected: carried.centre() }
+        let own_box = own.with_surroundings();
+        let grid = whole.moving.spanning(widened(own_box), FITTED);
+        let own = (grid, Described::new(example, &grid), mask.resampled_or_zero(&grid).values);
+        Self { example, mask, scan, whole, own_box, expected: carried.centre(), own }
     }
 
     pub fn expected_place(&self) -> DVec3 {
@@ -78,7 +84,7 @@ impl<'a> Sought<'a> {
                 kept.push(bounds);
             }
         }
-        kept.into_iter().map(|bounds| self.fitted(self.box_to_box(&region, bounds), None)).collect()
+        kept.into_par_iter().map(|bounds| self.fitted(&region, bounds, None)).collect()
     }
 
     /// The alignment that lays the structure on a mask drawn in the scan, and its surroundings on the scan's.
@@ -97,19 +103,14 @@ impl<'a> Sought<'a> {
         let scale = (spread / own_spread / unit).clamp(Vec3A::splat(0.55), Vec3A::splat(1.8)) * unit;
         let bounds =
             Bounds::of([Vec3A::splat(-0.5), point(FITTED) - 0.5].map(|corner| centre + (corner - own_centre) * scale));
-        Some(self.fitted(self.box_to_box(&drawn.grid, bounds), Some(drawn)))
+        Some(self.fitted(&drawn.grid, bounds, Some(drawn)))
     }
 
-    /// The affine warp that takes a box of a grid in the scan to [`Self::own_box`].
-    fn box_to_box(&self, grid: &Grid, bounds: Bounds) -> Warp {
-        let widened = |bounds: Bounds| bounds.padded(0.1 * bounds.size());
-        Warp::affine(grid.spanning(widened(bounds), FITTED), self.whole.moving.spanning(widened(self.own_box), FITTED))
-    }
-
-    fn fitted(&self, mut warp: Warp, drawn: Option<&Image>) -> Warp {
-        let (mut fixed, mut moving) =
-            (Described::new(self.scan, &warp.fixed), Described::new(self.example, &warp.moving));
-        let mask = self.mask.resampled_or_zero(&warp.moving).values;
+    /// The warp that starts by taking a box of a grid in the scan to [`Self::own_box`].
+    fn fitted(&self, grid: &Grid, bounds: Bounds, drawn: Option<&Image>) -> Warp {
+        let (own_grid, mut moving, mask) = self.own.clone();
+        let mut warp = Warp::affine(grid.spanning(widened(bounds), FITTED), own_grid);
+        let mut fixed = Described::new(self.scan, &warp.fixed);
         let mut near = mask.clone();
         if let Some(drawn) = drawn {
             let drawn = drawn.resampled_or_zero(&warp.fixed).values;
@@ -126,6 +127,10 @@ impl<'a> Sought<'a> {
         warp.shifts = descent.improve(&fixed.descriptors, &weights, &moving.descriptors, &warp.shifts);
         warp
     }
+}
+
+fn widened(bounds: Bounds) -> Bounds {
+    bounds.padded(0.1 * bounds.size())
 }
 
 /// Weights that are highest in and just around a mask.

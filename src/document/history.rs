@@ -19,23 +19,7 @@ pub struct History {
 impl History {
     /// Remembers the step that led from `before` to `now`.
     pub fn record(&mut self, before: Contents, now: &Contents) {
-        let masks: Vec<_> = now.sheets().map(|sheet| &*sheet.mask).collect();
-        let apart = |sheet: &Sheet| {
-            let closed = |same: &dyn Fn(&Sheet) -> bool| usize::from(!now.sheets().any(same));
-            let (scan, overlay) = (&sheet.scan, sheet.overlay.iter());
-            let overlay = overlay.map(|own| {
-                own.volume.voxels.bytes().len()
-                    * closed(&|open| open.overlay.iter().any(|other| Rc::ptr_eq(own, other)))
-            });
-            let mask = if closed(&|open| Rc::ptr_eq(&open.mask, &sheet.mask)) > 0 {
-                sheet.mask.bytes_apart_from(&masks)
-            } else {
-                0
-            };
-            let image = scan.volume.voxels.bytes().len();
-            image * closed(&|open| Rc::ptr_eq(&open.scan, scan)) + mask + overlay.sum::<usize>()
-        };
-        let bytes = before.sheets().map(apart).sum();
+        let bytes = before.sheets().map(|sheet| bytes_apart(sheet, now)).sum();
         self.future.clear();
         self.past.push_back((before, bytes));
         while self.past.len() > MOST_STEPS
@@ -60,4 +44,21 @@ impl History {
     pub fn redo(&mut self, contents: &mut Contents) {
         self.past.extend(self.future.pop().map(|(after, bytes)| (std::mem::replace(contents, after), bytes)));
     }
+}
+
+/// The memory of a sheet that nothing in `now` shares.
+fn bytes_apart(sheet: &Sheet, now: &Contents) -> usize {
+    let mut bytes = 0;
+    if !now.sheets().any(|open| Rc::ptr_eq(&open.scan, &sheet.scan)) {
+        bytes += sheet.scan.volume.voxels.bytes().len();
+    }
+    if !now.sheets().any(|open| Rc::ptr_eq(&open.mask, &sheet.mask)) {
+        bytes += sheet.mask.bytes_apart_from(&Vec::from_iter(now.sheets().map(|open| &*open.mask)));
+    }
+    if let Some(own) = &sheet.overlay
+        && !now.sheets().flat_map(|open| &open.overlay).any(|other| Rc::ptr_eq(own, other))
+    {
+        bytes += own.volume.voxels.bytes().len();
+    }
+    bytes
 }

@@ -10,8 +10,10 @@ mod encoder;
 mod folding;
 mod model;
 mod parida;
+mod product;
 mod refiner;
 mod unet;
+mod winograd;
 
 pub use conv::{Kernel, convolve};
 pub use device::{Compute, DeviceChoice, DeviceError};

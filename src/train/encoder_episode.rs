@@ -27,8 +27,9 @@ pub struct View {
 }
 
 impl View {
+    /// Of length one.
     pub fn features(&self, encoder: &Encoder) -> Tensor<2> {
-        encoder.forward(&self.intensities, self.placement)
+        unit(encoder.forward(&self.intensities, self.placement))
     }
 }
 
@@ -102,7 +103,7 @@ impl EncoderEpisode {
     }
 }
 
-/// ADNet's loss and the prediction's Dice, from features `[voxel, channel]` and masks `[class, voxel]`.
+/// ADNet's loss and the prediction's Dice, from unit features `[voxel, channel]` and masks `[class, voxel]`.
 ///
 /// It is the weighted cross-entropy on the query, plus T / 20, plus the plain cross-entropy with the
 /// roles swapped: the predicted query mask segments the support, unless it is empty.
@@ -112,10 +113,9 @@ pub fn adnet_loss(
     threshold: Tensor<1>,
 ) -> (Tensor<1>, Tensor<1>) {
     let ((support, support_masks), (query, query_masks)) = (support, query);
-    let unit = |rows: Tensor<2>| rows.clone() / rows.square().sum_dim(1).add_scalar(1e-8).sqrt();
     let log_odds = |masks: Tensor<2>, example: Tensor<2>, scan: Tensor<2>| {
         let prototypes = unit(masks.matmul(example)).mul_scalar(SCORE_SCALE * SHARPNESS);
-        prototypes.matmul(unit(scan).transpose()) + threshold.clone().mul_scalar(SHARPNESS).unsqueeze()
+        prototypes.matmul(scan.transpose()) + threshold.clone().mul_scalar(SHARPNESS).unsqueeze()
     };
 
     let forward = log_odds(support_masks.clone(), support.clone(), query.clone());
@@ -127,6 +127,10 @@ pub fn adnet_loss(
     let swapped = cross_entropy(log_odds(predicted.clone(), query, support), support_masks).mean_dim(1);
     let swapped = (swapped * predicted.clone().sum_dim(1).clamp_max(1.0)).mean();
     (segmentation + threshold.div_scalar(SCORE_SCALE) + swapped, soft_dice(predicted, query_masks))
+}
+
+fn unit(rows: Tensor<2>) -> Tensor<2> {
+    rows.clone() / rows.square().sum_dim(1).add_scalar(1e-8).sqrt()
 }
 
 /// -y log p - (1 - y) log (1 - p), for p = sigmoid(log-odds).

@@ -73,7 +73,8 @@ fn the_training_loss_is_adnets() {
     // The second class is predicted nowhere, so its swapped term is skipped.
     let device = Device::flex().autodiff();
     let side = |features: [[f32; 3]; 4], masks: [[f32; 4]; 2]| {
-        (Tensor::from_floats(features, &device), Tensor::from_floats(masks, &device))
+        let units = features.map(|feature| glam::Vec3::from(feature).normalize().to_array());
+        (Tensor::from_floats(units, &device), Tensor::from_floats(masks, &device))
     };
     let support = side(
         [[1.0, 0.0, 0.5], [0.8, 0.3, 0.1], [-0.2, 1.0, 0.4], [0.1, -0.5, 1.0]],
@@ -86,7 +87,7 @@ fn the_training_loss_is_adnets() {
     let threshold = Tensor::<1>::from_floats([-15.0], &device).require_grad();
     let (loss, _) = adnet_loss(support, query, threshold.clone());
     let slope = threshold.grad(&loss.backward()).unwrap();
-    assert_close(&[loss.into_scalar(), slope.into_scalar()], &[1.605_413, -0.2038], 1e-4);
+    assert_close(&[loss.into_scalar(), slope.into_scalar()], &[1.609_204, -0.2048], 1e-4);
 }
 
 #[test]

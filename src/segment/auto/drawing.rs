@@ -7,7 +7,7 @@ use crate::segment::Step;
 use crate::segment::clues::{Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
 use crate::segment::masks::{claims, without_strays};
-use crate::volume::{Field, Image, larger};
+use crate::volume::{Field, Grid, Image, larger};
 
 /// Added to the log-odds, since drawings that are blended shrink to what they share.
 const BIAS: f32 = 0.2;
@@ -52,12 +52,12 @@ impl Drawing {
 }
 
 impl Draughtsman<'_> {
-    /// `None` if the warp carries the structure out of the scan.
-    pub async fn draw(&self, warp: &Warp, mirroring: [bool; 3]) -> Result<Option<Drawing>, DeviceError> {
+    /// The box in which a warp puts the piece, where that is within the scan, and what the refiner is to see in it.
+    fn crops(&self, warp: &Warp) -> Option<(Grid, Field<f32>, Crops)> {
         let Sought { example, mask, scan, .. } = self.sought;
         let bounds = warp.carried_bounds(mask);
         if bounds.is_empty() {
-            return Ok(None);
+            return None;
         }
         let grid = warp.fixed.spanning(bounds.with_surroundings(), CROP);
         let (places, in_scan) = (warp.places(&grid), scan.coverage(&grid));
@@ -65,9 +65,8 @@ impl Draughtsman<'_> {
         // The mask of something thinner than a voxel never reaches one.
         let peak = prior.max().max(1e-6);
         let prior = prior.map(|share| share / peak);
-        let in_view = in_scan.weighted_mean(&prior);
-        if in_view < 0.02 {
-            return Ok(None);
+        if in_scan.weighted_mean(&prior) < 0.02 {
+            return None;
         }
         let near = self.others.iter().filter(|other| warp.reaches(other, &places));
         let others =
@@ -88,7 +87,12 @@ impl Draughtsman<'_> {
             },
             prior,
         };
+        Some((grid, in_scan, crops))
+    }
 
+    /// `None` if the warp carries the structure out of the scan.
+    pub async fn draw(&self, warp: &Warp, mirroring: [bool; 3]) -> Result<Option<Drawing>, DeviceError> {
+        let Some((grid, in_scan, crops)) = self.crops(warp) else { return Ok(None) };
         let log_odds = match self.without {
             Some(Step::Refiner) => crops.prior.map(|share| 12.0 * share - 6.0),
             _ => self.refiner.log_odds(crops.clues().flipped(mirroring)).await?.flipped(mirroring),
@@ -99,6 +103,6 @@ impl Draughtsman<'_> {
         );
         let evidence = Evidence::gather(&probability, &crops, &in_scan, &self.sought);
         let look = self.lump.as_ref().map(|_| Look::new(&probability.values, &crops));
-        Ok(Some(Drawing { probability, evidence, in_view, look }))
+        Ok(Some(Drawing { probability, evidence, in_view: in_scan.weighted_mean(&crops.prior), look }))
     }
 }
