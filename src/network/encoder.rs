@@ -4,7 +4,7 @@ use burn::tensor::{Device, Tensor};
 use glam::Vec3A;
 
 use super::unet::Level;
-use super::{Architecture, DeviceError, Model, UNet, read_back, volume_tensor};
+use super::{Architecture, DeviceError, Model, UNet, floats_of, sound_data, volume_tensor};
 use crate::volume::{Field, Image, Shape, Vector, indices, point};
 
 pub const FEATURES: usize = 32;
@@ -74,21 +74,14 @@ impl Encoder {
             .slice_assign([0..voxels, APPEARANCE..FEATURES], position * self.position_weight.clone().unsqueeze())
     }
 
-    pub async fn features(
-        &self,
-        intensities: &Field<f32>,
-        placement: Placement,
-    ) -> Result<Field<Feature>, DeviceError> {
-        let values = read_back(self.forward(intensities, placement)).await?;
-        let data = values.as_chunks().0.iter().copied().map(Vector).collect();
-        Ok(Field { shape: Self::feature_shape(intensities.shape), data })
-    }
-
-    /// The features of an image whose body is about `body_size` millimetres across.
-    pub async fn encode(&self, image: &Image, body_size: f64) -> Result<Image<Feature>, DeviceError> {
-        let step = (image.grid.spacing() / body_size).as_vec3a();
-        let features = self.features(&image.values, Placement { middle: image.values.centroid(), step }).await?;
-        Ok(Image::new(image.grid.resized(features.shape), features))
+    /// The features of an image whose body is about `body_size` millimetres across, in the form that is to be kept.
+    pub async fn encode<T: From<Feature>>(&self, image: &Image, body_size: f64) -> Result<Image<T>, DeviceError> {
+        let placement =
+            Placement { middle: image.values.centroid(), step: (image.grid.spacing() / body_size).as_vec3a() };
+        let output = sound_data(self.forward(&image.values, placement)).await?;
+        let data = floats_of(&output).as_chunks().0.iter().map(|&feature| Vector(feature).into()).collect();
+        let shape = Self::feature_shape(image.grid.shape);
+        Ok(Image::new(image.grid.resized(shape), Field { shape, data }))
     }
 }
 

@@ -12,6 +12,7 @@ mod model;
 mod parida;
 mod product;
 mod refiner;
+mod transfer;
 mod unet;
 mod winograd;
 
@@ -22,4 +23,5 @@ pub use folding::{fold, unfold_onto};
 pub use model::{Model, ModelError, Tensors, weights_id};
 pub use parida::{CLASSES, PROTOTYPE, Parida, ParidaModel};
 pub use refiner::{CROP, Clues, Refiner};
-pub use unet::{Architecture, UNet, read_back, values_of, volume_tensor};
+pub use transfer::{data_of, floats_of, read_back, sound_data, values_of, volume_tensor};
+pub use unet::{Architecture, UNet};

@@ -3,7 +3,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 
-use super::{DeviceError, Kernel, convolve, fold, unfold_onto};
+use super::{Kernel, convolve, fold, unfold_onto};
 use crate::random::Random;
 use crate::volume::Shape;
 
@@ -100,25 +100,4 @@ impl UNet {
         }
         apply(x, POINT, false)
     }
-}
-
-/// Uploads a volume whose `values` hold each voxel's channels in turn.
-pub fn volume_tensor([nx, ny, nz]: Shape, values: Vec<f32>, device: &Device) -> Tensor<4> {
-    let channels = values.len() / (nx * ny * nz);
-    Tensor::from_data(TensorData::new(values, [nz, ny, nx, channels]), device)
-}
-
-/// Waits for a tensor's values.
-pub async fn values_of<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, DeviceError> {
-    let data = tensor.into_data_async().await.map_err(|error| DeviceError::Failed(error.to_string()))?;
-    data.try_into_vec().map_err(|error| DeviceError::Failed(error.to_string()))
-}
-
-/// A network's output. A value that is not finite means that the device went wrong, and nothing but zeros
-/// means that it never ran.
-pub async fn read_back<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, DeviceError> {
-    let values = values_of(tensor).await?;
-    let sound =
-        values.iter().fold(true, |all, value| all & value.is_finite()) && values.iter().any(|&value| value != 0.0);
-    if sound { Ok(values) } else { Err(DeviceError::WrongNumbers) }
 }

@@ -15,14 +15,14 @@ const MOST_VOXELS: usize = 1_600_000;
 
 /// A scan and its examples, all encoded at one spacing and facing one way.
 #[derive(Clone)]
-pub struct Encoded {
+pub struct Encoded<T = Feature> {
     /// The scan on its working grid.
     pub scan: Image,
-    pub scan_features: Image<Feature>,
-    pub example_features: Vec<Image<Feature>>,
+    pub scan_features: Image<T>,
+    pub example_features: Vec<Image<T>>,
 }
 
-impl Encoded {
+impl<T: From<Feature> + Send> Encoded<T> {
     pub async fn new(
         encoder: &Encoder,
         examples: &[&Example],

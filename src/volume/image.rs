@@ -14,12 +14,14 @@ pub struct Image<T = f32> {
     pub values: Field<T>,
 }
 
-impl<T: Blend> Image<T> {
+impl<T> Image<T> {
     pub fn new(grid: Grid, values: Field<T>) -> Self {
         assert_eq!(grid.shape, values.shape);
         Self { grid, values }
     }
+}
 
+impl<T: Blend> Image<T> {
     pub fn cropped(&self, start: Shape, shape: Shape) -> Self {
         Self::new(self.grid.cropped(start, shape), self.values.cropped(start, shape))
     }

@@ -1,10 +1,11 @@
 //! Parts of the method on their own, for `make bench` to time beside their peers.
 
+use burn::tensor::TensorData;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
 use super::{about_model, explain};
-use crate::network::{Compute, DeviceChoice, Encoder, Model, values_of, volume_tensor};
+use crate::network::{Compute, DeviceChoice, Encoder, Model, data_of, floats_of, volume_tensor};
 use crate::supervoxel::felzenszwalb;
 use crate::volume::{Field, Grid, Image};
 
@@ -12,7 +13,7 @@ use crate::volume::{Field, Grid, Image};
 pub struct Network {
     encoder: Encoder,
     device: String,
-    features: Vec<f32>,
+    features: Option<TensorData>,
 }
 
 #[wasm_bindgen]
@@ -20,7 +21,7 @@ impl Network {
     pub async fn open(model: Vec<u8>, device: Ts<DeviceChoice>) -> Result<Network, JsError> {
         let compute = Compute::open(device.to_rust()?).await.map_err(explain)?;
         let encoder = Encoder::new(&Model::from_bytes(&model).map_err(about_model)?, &compute.device);
-        Ok(Self { encoder, device: compute.description, features: Vec::new() })
+        Ok(Self { encoder, device: compute.description, features: None })
     }
 
     pub fn device(&self) -> String {
@@ -30,13 +31,15 @@ impl Network {
     /// The encoder's U-Net on `[z, y, x, 2]` values. The features end in the module's memory, where the method uses them.
     pub async fn forward(&mut self, values: Vec<f32>, x: usize, y: usize, z: usize) -> Result<(), JsError> {
         let net = &self.encoder.net;
-        self.features =
-            values_of(net.forward(volume_tensor([x, y, z], values, &net.device()))).await.map_err(explain)?;
+        self.features = None;
+        let output = data_of(net.forward(volume_tensor([x, y, z], values, &net.device()))).await.map_err(explain)?;
+        // From a GPU, they are copied when they are first read.
+        std::hint::black_box(floats_of(self.features.insert(output)));
         Ok(())
     }
 
     pub fn features(&self) -> Vec<f32> {
-        self.features.clone()
+        self.features.iter().flat_map(floats_of).copied().collect()
     }
 }
 

@@ -17,9 +17,9 @@ fn run(from: &Checkpoint, steps: usize) -> (Checkpoint, Vec<f32>) {
     let (volume, labels) = synthetic_subject(1, SMALL);
     let Example { image, structures, .. } = Example::new(&volume, &Segments::of(&labels)).unwrap();
     let data = TrainingData {
-        scans: vec![image.clone()],
+        scans: vec![(*image).clone()],
         shapes: vec![(image.grid, structures.clone())],
-        outlined: vec![(image, structures)],
+        outlined: vec![((*image).clone(), structures)],
     };
     let mut trainer = Trainer::new(from, &data, &Device::flex());
     let losses = (0..steps).map(|_| pollster::block_on(trainer.step().report()).unwrap().loss).collect();

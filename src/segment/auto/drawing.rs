@@ -2,9 +2,9 @@
 
 use super::evidence::{Evidence, Look};
 use crate::align::{Pattern, Sought, Warp};
-use crate::network::{CROP, DeviceError, Feature, Refiner};
+use crate::network::{CROP, DeviceError, Refiner};
 use crate::segment::Step;
-use crate::segment::clues::{Crops, FEATURE_CROP, likeness};
+use crate::segment::clues::{Appearance, Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
 use crate::segment::masks::{claims, without_strays};
 use crate::volume::{Field, Grid, Image, larger};
@@ -18,8 +18,8 @@ pub struct Draughtsman<'a> {
     pub sought: Sought<'a>,
     /// The example's masks of its other labels.
     pub others: Vec<&'a Image>,
-    pub example_features: &'a Image<Feature>,
-    pub scan_features: &'a Image<Feature>,
+    pub example_features: &'a Image<Appearance>,
+    pub scan_features: &'a Image<Appearance>,
     /// What the piece is like, if it could be a lesion.
     pub lump: Option<Pattern>,
     pub without: Option<Step>,
@@ -71,19 +71,22 @@ impl Draughtsman<'_> {
         let near = self.others.iter().filter(|other| warp.reaches(other, &places));
         let others =
             near.fold(Field::filled(CROP, 0.0), |sum, other| sum.zip(&warp.carry_mask(other, &places), larger));
-        let coarse = grid.resized(FEATURE_CROP);
-        let (coarse_places, example_feature) = (warp.places(&coarse), warp.carrier(self.example_features));
+        let source = warp.moving_box(&grid, &places);
         let crops = Crops {
             scan: scan.resampled(&grid).values,
-            example: places.map(warp.carrier(&example.smoothed_for(&warp.moving_box(&grid, &places)))),
+            example: places.map(warp.carrier(&example.smoothed_for(&source))),
             others,
             likeness: match self.without {
                 Some(Step::Prototypes) => Field::filled(FEATURE_CROP, 0.0),
-                _ => likeness(
-                    &self.scan_features.interpolated(&coarse).values,
-                    |at| example_feature(coarse_places[at]),
-                    &prior,
-                ),
+                _ => {
+                    let (coarse, own) = (grid.resized(FEATURE_CROP), self.example_features.around(&source));
+                    let (places, own) = (warp.places(&coarse), warp.carrier(&own));
+                    likeness(
+                        &self.scan_features.around(&coarse).interpolated(&coarse).values,
+                        |at| own(places[at]),
+                        &prior,
+                    )
+                }
             },
             prior,
         };

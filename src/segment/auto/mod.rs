@@ -17,6 +17,7 @@ use self::drawing::Draughtsman;
 use self::pieces::pieces;
 use self::search::Search;
 use self::second_opinion::add_second_opinion;
+use super::clues::Appearance;
 use super::doubt::suspicion;
 use super::encoded::Encoded;
 use super::formulas::sigmoid;
@@ -42,7 +43,7 @@ impl Findings {
     /// `encoded` holds this example alone.
     pub(super) async fn new(
         refiner: &Refiner,
-        encoded: &Encoded,
+        encoded: &Encoded<Appearance>,
         example: &Example,
         scan: &Image,
         mut alignment: Alignment,

@@ -1,9 +1,11 @@
 //! What the refiner is shown. Training and segmenting both come through here.
 
+mod appearance;
 mod example;
 mod likeness;
 mod marked;
 
+pub use appearance::Appearance;
 pub use example::Crops;
 pub use likeness::likeness;
 pub use marked::{MarkedCrops, Marks};

@@ -8,7 +8,7 @@ let engine: Engine;
 const api = {
   /** Returns a text that starts with `GPU` or `CPU`. */
   async open(module: Blob, model: Blob, device: DeviceChoice) {
-    const [weights] = await Promise.all([bytesOf(model), init(moduleOf(module))]);
+    const [weights] = await Promise.all([bytesOf(model), moduleOf(module).then(init)]);
     engine = await Engine.open(weights, device);
     return engine.device;
   },

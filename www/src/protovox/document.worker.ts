@@ -77,7 +77,7 @@ function voxelOf(found: Uint32Array | undefined): Voxel | undefined {
 
 const api = {
   async start(module: Blob, lastSheet: number) {
-    await init(moduleOf(module));
+    await init(await moduleOf(module));
     files = new OpenFiles(lastSheet);
   },
 

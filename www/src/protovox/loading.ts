@@ -5,9 +5,9 @@ export async function bytesOf(blob: Blob) {
   return new Uint8Array(await blob.arrayBuffer());
 }
 
-/** The argument with which a module starts. */
-export function moduleOf(blob: Blob) {
-  return { module_or_path: new Response(blob, { headers: { "content-type": "application/wasm" } }) };
+/** The argument with which a module starts. Compiling from a stream would keep a second copy of the file. */
+export async function moduleOf(blob: Blob) {
+  return { module_or_path: consume(await bytesOf(blob), (bytes) => WebAssembly.compile(bytes as Uint8Array<ArrayBuffer>)) };
 }
 
 export function handOver(bytes: Uint8Array) {

@@ -7,7 +7,7 @@ let adaptation: Adaptation;
 
 const api = {
   async open(module: Blob, model: Blob, images: Uint8Array[], steps: number, device: DeviceChoice) {
-    const [weights] = await Promise.all([bytesOf(model), init(moduleOf(module))]);
+    const [weights] = await Promise.all([bytesOf(model), moduleOf(module).then(init)]);
     adaptation = await Adaptation.open(weights, images, steps, device);
     return adaptation.device;
   },
