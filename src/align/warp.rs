@@ -1,6 +1,6 @@
 use glam::{Affine3A, DAffine3, DMat4, DVec4, Vec3A};
 
-use crate::volume::{Blend, Bounds, Field, Grid, Image, at_places, indices, point};
+use crate::volume::{Bounds, Field, Grid, Image, at_places, indices, point};
 
 /// Where each point of the scan lies in the example: voxel `x` of `fixed` matches `x + shifts(x)` of `moving`.
 #[derive(Clone)]
@@ -26,10 +26,10 @@ impl Warp {
         places
     }
 
-    /// Something of the example's at one of [`Self::places`]; its border repeats.
-    pub fn carrier<'a, T: Blend>(&self, image: &'a Image<T>) -> impl Fn(Vec3A) -> T + use<'a, T> {
+    /// The example's image at [`Self::places`]; its border repeats.
+    pub fn carry(&self, image: &Image, places: &Field<Vec3A>) -> Field<f32> {
         let (map, values) = (self.moving.map_to(&image.grid), image.values.sampler());
-        move |at| values.at(map.transform_point3a(at))
+        places.map(|at| values.at(map.transform_point3a(at)))
     }
 
     /// A mask of the example's at [`Self::places`]; zero beyond it.

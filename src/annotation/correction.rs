@@ -4,7 +4,7 @@ use glam::Vec3A;
 use serde::{Deserialize, Serialize};
 
 use super::Prompt;
-use crate::volume::{Bounds, Field, Grid, Image, Shape, indices, point, shifted};
+use crate::volume::{Bounds, Field, Grid, Image, Placed, Shape, indices, point};
 
 /// A mask is sampled no finer than this for the refiner, whose own box is coarser still.
 const FINEST: usize = 96;
@@ -83,25 +83,31 @@ impl Correction {
         })
     }
 
-    /// The voxels that change, each with its new label and the probability of the corrected one.
-    /// `redrawn` is that probability where the stroke implies a change, and negative elsewhere.
+    /// Gives `take` each voxel that changes, with its new label and the probability of the
+    /// corrected one. `redrawn` is that probability where the stroke implies a change, and negative elsewhere.
     pub fn changes(
         label: u16,
         redrawn: &Image,
         grid: &Grid,
         label_at: impl Fn(Shape) -> u16,
-    ) -> Vec<(Shape, u16, f32)> {
-        let (said, map) = (redrawn.values.map(|share| share >= 0.0), grid.map_to(&redrawn.grid));
-        let part = Some(said.bounds_where(|said| said)).filter(|part| !part.is_empty());
-        let Some((from, size)) = part.map(|part| part.voxels_within(said.shape)) else { return Vec::new() };
-        let (start, shape) = redrawn.grid.cropped(from, size).bounds_in(grid).voxels_within(grid.shape);
-        let probability = redrawn.values.map(|share| if share < 0.0 { -1.0 - share } else { share });
-        let change = |index: Shape| {
-            let index = shifted(index, start);
-            let at = Some(map.transform_point3a(point(index))).filter(|&at| said.contains(at) && said.nearest(at))?;
-            let share = probability.sample(at);
-            ((share > 0.5) != (label_at(index) == label)).then_some((index, if share > 0.5 { label } else { 0 }, share))
-        };
-        indices(shape).filter_map(change).collect()
+        mut take: impl FnMut(Shape, u16, f32),
+    ) {
+        let [said, probability] =
+            [|share| f32::from(share >= 0.0), |share| if share < 0.0 { -1.0 - share } else { share }]
+                .map(|part: fn(f32) -> f32| Image::new(redrawn.grid, redrawn.values.map(part)));
+        let [said, probability] = [&said, &probability].map(|image| Placed::new(image, grid));
+        let (mut scratch, mut other_scratch, mut shares) =
+            (Default::default(), Default::default(), vec![0.0; grid.shape[0]]);
+        for [_, y, z] in indices([1, grid.shape[1], grid.shape[2]]) {
+            said.row([y, z], &mut scratch, |span, said| {
+                shares.fill(0.0);
+                probability.row([y, z], &mut other_scratch, |span, values| shares[span].copy_from_slice(values));
+                for (x, _) in span.zip(said).filter(|&(_, &said)| said > 0.5) {
+                    if (shares[x] > 0.5) != (label_at([x, y, z]) == label) {
+                        take([x, y, z], if shares[x] > 0.5 { label } else { 0 }, shares[x]);
+                    }
+                }
+            });
+        }
     }
 }

@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
+use super::sheet::Pen;
 use super::{Document, Gesture, Result, refuse_if};
 use crate::annotation::{Correction, Stroke};
 use crate::edit::{Cell, Origin, Region, doubtful_place};
 use crate::segment::formulas::predictive_entropy;
 use crate::volume::{Image, Shape};
+
+/// The steps of probability whose uncertainty is looked up.
+const LEVELS: f32 = 1024.0;
 
 impl Document {
     /// Starts a stroke, or with `lasso` an outline, that says "this is `label`". Returns what the refiner
@@ -39,23 +43,26 @@ impl Document {
         self.step(|_, contents, _| {
             contents.list_label(stroke.label);
             let (protected, sheet) = (contents.protected(stroke.label)?, contents.sheet_mut(id)?);
-            let changes = redrawn.map(|redrawn| {
-                Correction::changes(corrected, redrawn, sheet.mask.grid(), |index| sheet.mask.cell(index).label)
-            });
-            let implied = changes.into_iter().flatten().map(|(index, label, share)| {
-                let uncertainty = (255.0 * predictive_entropy(&[share, 1.0 - share])) as u8;
-                (index, Cell { label, uncertainty, origin: Origin::Implied })
-            });
-            let drawn = stroke
-                .voxels
-                .iter()
-                .map(|&index| (index, Cell { label: stroke.label, uncertainty: 0, origin: Origin::Drawn }));
-            let allowed =
-                |new: Cell, old: Cell| (old.origin <= new.origin && !protected[usize::from(old.label)]).then_some(new);
+            let before = sheet.mask.clone();
+            let put = |pen: &mut Pen, index, new: Cell| {
+                pen.put(index, |old| (old.origin <= new.origin && !protected[usize::from(old.label)]).then_some(new));
+            };
+            let entropy = |level: usize| predictive_entropy(&[level as f32 / LEVELS, 1.0 - level as f32 / LEVELS]);
+            let uncertainties = Vec::from_iter((0..=LEVELS as usize).map(|level| (255.0 * entropy(level)) as u8));
             if corrected != 0 {
                 sheet.work.computed.insert(corrected);
             }
-            sheet.write(implied.chain(drawn).map(|(index, new)| (index, move |old| allowed(new, old))));
+            sheet.write_with(|pen| {
+                if let Some(redrawn) = redrawn {
+                    let label_at = |index| before.cell(index).label;
+                    Correction::changes(corrected, redrawn, before.grid(), label_at, |index, label, share| {
+                        let uncertainty = uncertainties[(share.min(1.0) * LEVELS + 0.5) as usize];
+                        put(pen, index, Cell { label, uncertainty, origin: Origin::Implied });
+                    });
+                }
+                let drawn = Cell { label: stroke.label, uncertainty: 0, origin: Origin::Drawn };
+                stroke.voxels.iter().for_each(|&index| put(pen, index, drawn));
+            });
             sheet.work.strokes.push(Rc::new(stroke));
             Ok(())
         })

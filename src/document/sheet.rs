@@ -178,14 +178,14 @@ impl Sheet {
 
     /// Writes the user's changes: for each voxel, what becomes of its cell. Returns whether any changed.
     pub(super) fn write<F: Fn(Cell) -> Option<Cell>>(&mut self, cells: impl Iterator<Item = (Shape, F)>) -> bool {
-        let (mask, mut touched, mut changed) = (Rc::make_mut(&mut self.mask), vec![false; 1 << 16], false);
-        for (index, change) in cells {
-            let old = mask.cell(index);
-            if let Some(new) = change(old) {
-                (touched[usize::from(old.label)], touched[usize::from(new.label)]) = (true, true);
-                changed |= mask.set(index, new);
-            }
-        }
+        self.write_with(|pen| cells.for_each(|(index, change)| pen.put(index, change)))
+    }
+
+    /// Like [`Self::write`], for changes that are too many to list.
+    pub(super) fn write_with(&mut self, draw: impl FnOnce(&mut Pen)) -> bool {
+        let mut pen = Pen { mask: Rc::make_mut(&mut self.mask), touched: vec![false; 1 << 16], changed: false };
+        draw(&mut pen);
+        let Pen { touched, changed, .. } = pen;
         // A result that the user has worked on is theirs, and its estimate of the Dice no longer holds.
         let (Work { settled, computed, appraisal, edited, .. }, touched) =
             (&mut self.work, |label: u16| touched[usize::from(label)]);
@@ -194,6 +194,24 @@ impl Sheet {
         *edited |= changed;
         self.note_coverage();
         changed
+    }
+}
+
+/// Changes a mask, and notes which labels that concerns.
+pub(super) struct Pen<'a> {
+    mask: &'a mut Mask,
+    touched: Vec<bool>,
+    changed: bool,
+}
+
+impl Pen<'_> {
+    #[inline]
+    pub fn put(&mut self, index: Shape, change: impl Fn(Cell) -> Option<Cell>) {
+        let old = self.mask.cell(index);
+        if let Some(new) = change(old) {
+            (self.touched[usize::from(old.label)], self.touched[usize::from(new.label)]) = (true, true);
+            self.changed |= self.mask.set(index, new);
+        }
     }
 }
 

@@ -22,7 +22,6 @@ mod marked;
 mod masks;
 #[cfg(feature = "compute")]
 mod parida;
-mod placed;
 mod prediction;
 #[cfg(feature = "compute")]
 mod segmenter;

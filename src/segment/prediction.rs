@@ -8,15 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropies};
-use super::placed::Placed;
 use crate::annotation::Prompt;
 use crate::edit::Mask;
-use crate::volume::{Field, Grid, Image, LabelMap, ROUNDER, larger, smaller};
+use crate::volume::{Field, Grid, Image, LabelMap, Placed, ROUNDER, larger, smaller};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
 /// Voxels painted into a mask at a time, so that a dense one is never held whole.
-const SLAB: usize = 4_000_000;
+const SLAB: usize = 1_000_000;
 /// Voxels that are decided at once, which compiles to SIMD.
 const LANES: usize = 8;
 

@@ -138,7 +138,7 @@ impl RefinerEpisode {
         let likeness = match random.chance(0.5) {
             true => {
                 let [own, other] = [&scan, &example].map(|seen| features(encoder, &seen.intensities));
-                likeness(&own, |at| other[at], &example.mask)
+                likeness(|at| own[at], |at| other[at], &example.mask)
             }
             false => Field::filled(FEATURE_CROP, 0.0),
         };

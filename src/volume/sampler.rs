@@ -1,6 +1,6 @@
 //! Trilinear interpolation. Beyond the border, the border repeats.
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
 
 use super::{Blend, Field, point};
 
@@ -8,7 +8,6 @@ use super::{Blend, Field, point};
 pub const ROUNDER: f32 = 12_582_912.0;
 
 /// A field, with what all its samples have in common.
-#[derive(Clone, Copy)]
 pub struct Sampler<'a, T> {
     data: &'a [T],
     last: Vec3A,
@@ -18,7 +17,7 @@ pub struct Sampler<'a, T> {
     strides: [usize; 3],
 }
 
-impl<'a, T: Blend> Sampler<'a, T> {
+impl<'a, T> Sampler<'a, T> {
     /// The offset of the first of the eight voxels around a point, and the point's place between them.
     #[inline(always)]
     pub fn cell(&self, at: Vec3A) -> (usize, Vec3A) {
@@ -45,7 +44,16 @@ impl<'a, T: Blend> Sampler<'a, T> {
         let near = &self.data[first..][..=h];
         ([&near[0], &near[b], &near[c], &near[d], &near[e], &near[f], &near[g], &near[h]], place)
     }
+}
 
+/// The share of each of [`Sampler::corners`].
+#[inline(always)]
+pub fn corner_weights(t: Vec3A) -> [f32; 8] {
+    let face = Vec4::new(1.0 - t.x, t.x, 1.0 - t.x, t.x) * Vec4::new(1.0 - t.y, 1.0 - t.y, t.y, t.y);
+    bytemuck::cast([(face * (1.0 - t.z)).to_array(), (face * t.z).to_array()])
+}
+
+impl<T: Blend> Sampler<'_, T> {
     #[inline(always)]
     pub fn at(&self, at: Vec3A) -> T {
         let (c, t) = self.corners(at);
@@ -61,14 +69,16 @@ impl<'a, T: Blend> Sampler<'a, T> {
     }
 }
 
-impl<T: Blend> Field<T> {
+impl<T> Field<T> {
     #[inline(always)]
     pub fn sampler(&self) -> Sampler<'_, T> {
         let ([nx, ny, nz], last) = (self.shape, point(self.shape) - 1.0);
         let strides = [usize::from(nx > 1), usize::from(ny > 1) * nx, usize::from(nz > 1) * nx * ny];
         Sampler { data: &self.data, last, last_cell: (last - 1.0).max(Vec3A::ZERO), strides }
     }
+}
 
+impl<T: Blend> Field<T> {
     #[inline(always)]
     pub fn sample(&self, at: Vec3A) -> T {
         self.sampler().at(at)

@@ -14,14 +14,15 @@ const SITE = new URL(".", location.href);
 const CACHE = `protovox ${SITE.pathname}`;
 
 /** An asset's name changes with its contents, so a copy is always good. The method's own are kept as they pass. */
-async function asset(event: Fetching) {
-  const held = await caches.match(event.request, { cacheName: CACHE, ignoreVary: true });
-  const response = held ?? (await fetch(event.request));
-  if (!held && response.ok && /\.(wasm|safetensors)$|\.worker-/.test(event.request.url)) {
-    const copy = response.clone();
-    event.waitUntil(caches.open(CACHE).then((cache) => cache.put(event.request.url, copy)));
-  }
-  return response;
+async function asset(request: Request) {
+  const held = () => caches.match(request, { cacheName: CACHE, ignoreVary: true });
+  const keep = async () => {
+    if (!/\.(wasm|safetensors)$|\.worker-/.test(request.url)) return undefined;
+    // Stored first and read back, since a response that is cloned would pass through the page's memory.
+    await (await caches.open(CACHE)).add(request.url);
+    return held();
+  };
+  return (await held()) ?? (await keep().catch(() => undefined)) ?? fetch(request);
 }
 
 async function page(request: Request) {
@@ -37,5 +38,5 @@ addEventListener("fetch", (plain) => {
   const { method, mode, url } = event.request;
   if (method !== "GET" || !url.startsWith(SITE.href)) return;
   if (mode === "navigate") event.respondWith(page(event.request));
-  else if (url.startsWith(`${SITE.href}assets/`)) event.respondWith(asset(event));
+  else if (url.startsWith(`${SITE.href}assets/`)) event.respondWith(asset(event.request));
 });

@@ -8,7 +8,6 @@ pub use self::lesson::{Dot, Figure, Lesson, Topic};
 
 use std::collections::BTreeMap;
 
-use glam::Vec4;
 use rayon::prelude::*;
 
 use self::sweep::{LANES, Lanes, foregrounds};
@@ -22,7 +21,7 @@ use crate::segment::inputs::labels_of;
 use crate::segment::prediction::{Layer, Prediction};
 use crate::segment::{Beta, Example, Progress, Stage};
 use crate::supervoxel::{Supervoxels, felzenszwalb};
-use crate::volume::{Field, Image, indices, point};
+use crate::volume::{Field, Image, corner_weights, indices, point};
 
 const RANDOM_PROTOTYPES: u64 = 10;
 /// Labels scored in one sweep over the features, which bounds memory.
@@ -182,9 +181,8 @@ fn members(mask: &Image, features: &Image<Feature>) -> Vec<(Feature, f32)> {
     for (first, row) in rows.map(|(index, row)| (map.transform_point3a(point(index)), row)) {
         for (x, share) in (0..).zip(row).filter(|&(_, &share)| share > 0.0) {
             let (cell, t) = cells.cell(first + map.matrix3.x_axis * x as f32);
-            let face = Vec4::new(1.0 - t.x, t.x, 1.0 - t.x, t.x) * Vec4::new(1.0 - t.y, 1.0 - t.y, t.y, t.y);
-            let parts = [1.0 - t.z, t.z].map(|part| (face * (part * share * volume)).to_array());
-            cells.steps().iter().zip(parts.as_flattened()).for_each(|(step, part)| shares.data[cell + step] += part);
+            let parts = cells.steps().into_iter().zip(corner_weights(t));
+            parts.for_each(|(step, part)| shares.data[cell + step] += part * share * volume);
         }
     }
     features

@@ -7,7 +7,7 @@ use crate::segment::Step;
 use crate::segment::clues::{Appearance, Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
 use crate::segment::masks::{claims, without_strays};
-use crate::volume::{Field, Grid, Image, larger};
+use crate::volume::{Field, Grid, Image, larger, point};
 
 /// Added to the log-odds, since drawings that are blended shrink to what they share.
 const BIAS: f32 = 0.2;
@@ -71,26 +71,30 @@ impl Draughtsman<'_> {
         let near = self.others.iter().filter(|other| warp.reaches(other, &places));
         let others =
             near.fold(Field::filled(CROP, 0.0), |sum, other| sum.zip(&warp.carry_mask(other, &places), larger));
-        let source = warp.moving_box(&grid, &places);
         let crops = Crops {
             scan: scan.resampled(&grid).values,
-            example: places.map(warp.carrier(&example.smoothed_for(&source))),
+            example: warp.carry(&example.smoothed_for(&warp.moving_box(&grid, &places)), &places),
             others,
             likeness: match self.without {
                 Some(Step::Prototypes) => Field::filled(FEATURE_CROP, 0.0),
-                _ => {
-                    let (coarse, own) = (grid.resized(FEATURE_CROP), self.example_features.around(&source));
-                    let (places, own) = (warp.places(&coarse), warp.carrier(&own));
-                    likeness(
-                        &self.scan_features.around(&coarse).interpolated(&coarse).values,
-                        |at| own(places[at]),
-                        &prior,
-                    )
-                }
+                _ => self.likeness(warp, &grid.resized(FEATURE_CROP), &prior),
             },
             prior,
         };
         Some((grid, in_scan, crops))
+    }
+
+    fn likeness(&self, warp: &Warp, grid: &Grid, prior: &Field<f32>) -> Field<f32> {
+        let [scan, example] = [self.scan_features, self.example_features].map(|features| features.values.sampler());
+        let (to_scan, to_example) =
+            (grid.map_to(&self.scan_features.grid), warp.moving.map_to(&self.example_features.grid));
+        let places = warp.places(grid);
+        likeness(
+            #[inline(always)]
+            |index| Appearance::at(&scan, to_scan.transform_point3a(point(index))),
+            |index| Appearance::at(&example, to_example.transform_point3a(places[index])),
+            prior,
+        )
     }
 
     /// `None` if the warp carries the structure out of the scan.

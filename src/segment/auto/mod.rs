@@ -57,7 +57,7 @@ impl Findings {
             .structures
             .par_iter()
             .flat_map_iter(|whole| pieces(&whole.mask).into_iter().map(|mask| (whole.label, mask)));
-        let masks: Vec<(u16, Image)> = split.collect();
+        let masks: Vec<_> = split.collect();
         let draughtsmen = masks.par_iter().map(|(label, mask)| Draughtsman {
             refiner,
             sought: Sought::new(&example.image, mask, scan, &alignment.warp),

@@ -1,5 +1,7 @@
 //! Splits a label that is in several distant pieces, so that each gets a box of its own size.
 
+use std::borrow::Cow;
+
 use glam::Vec3A;
 
 use crate::volume::{Bounds, Image, components, point};
@@ -9,10 +11,10 @@ const MOST_PIECES: usize = 6;
 const SPECK: f32 = 0.01;
 
 /// Masks that together make up `mask`, but for specks far from the rest.
-pub fn pieces(mask: &Image) -> Vec<Image> {
+pub fn pieces(mask: &Image) -> Vec<Cow<'_, Image>> {
     let (numbers, count) = components(&mask.values.map(|share| share > 0.0));
     if count == 1 {
-        return vec![mask.clone()];
+        return vec![Cow::Borrowed(mask)];
     }
     let mut found = vec![(Bounds::EMPTY, 0.0); count];
     for ((index, number), share) in numbers.entries().zip(&mask.values.data).filter(|((_, number), _)| *number > 0) {
@@ -37,7 +39,7 @@ pub fn pieces(mask: &Image) -> Vec<Image> {
         elsewhere.into_iter().for_each(|(index, _)| piece.values[index] = 0.0);
         piece
     };
-    groups.iter().enumerate().map(cut).filter(|piece| piece.values.sum() > 0.0).collect()
+    groups.iter().enumerate().map(cut).filter(|piece| piece.values.sum() > 0.0).map(Cow::Owned).collect()
 }
 
 /// The two boxes that waste least room as one, if that is little or there are too many boxes.

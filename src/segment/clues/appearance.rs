@@ -1,7 +1,9 @@
 //! Features as the likeness needs them, in a quarter of the memory.
 
+use glam::Vec3A;
+
 use crate::network::{APPEARANCE, FEATURES, Feature};
-use crate::volume::{Field, Grid, Image, ROUNDER, Vector, indices, shifted};
+use crate::volume::{ROUNDER, Sampler, Vector, corner_weights};
 
 const UNIT: f32 = 127.0;
 
@@ -18,17 +20,17 @@ impl From<Feature> for Appearance {
     }
 }
 
-impl Image<Appearance> {
-    /// The part that is needed to interpolate anywhere in a grid.
-    pub fn around(&self, grid: &Grid) -> Image<Feature> {
-        let (start, shape) = grid.bounds_in(&self.grid).voxels_within(self.grid.shape);
-        let mut data = Vec::with_capacity(shape.iter().product());
-        for index in indices([1, shape[1], shape[2]]) {
-            let row = &self.values.data[self.values.offset(shifted(index, start))..][..shape[0]];
-            data.extend(
-                row.iter().map(|levels| Vector(std::array::from_fn(|at| f32::from(levels.0[at]) * UNIT.recip()))),
-            );
+impl Appearance {
+    /// The interpolation at a point, at a length that means nothing. In 16-bit integers it is twice as fast.
+    #[inline(always)]
+    pub fn at(features: &Sampler<Self>, at: Vec3A) -> Feature {
+        let ((corners, place), mut sums) = (features.corners(at), [0_i16; FEATURES]);
+        for (corner, weight) in corners.into_iter().zip(corner_weights(place)) {
+            let weight = (250.0 * weight + ROUNDER).to_bits() as i16;
+            for (sum, level) in sums.iter_mut().zip(corner.0) {
+                *sum += i16::from(level) * weight;
+            }
         }
-        Image::new(self.grid.cropped(start, shape), Field { shape, data })
+        Vector(std::array::from_fn(|channel| sums[channel].into()))
     }
 }

@@ -3,8 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x4, f32x16};
 
+use super::FEATURE_CROP;
 use crate::network::{APPEARANCE, Feature};
-use crate::volume::{Field, Shape, larger};
+use crate::volume::{Field, Shape, indices, larger};
 
 const INSIDE: usize = 4;
 const OUTSIDE: usize = 12;
@@ -13,8 +14,9 @@ const SAMPLE: usize = 1500;
 
 /// From -1 to 1: how much more each place in the scan looks like the structure than like its
 /// surroundings in the example. Each of the two has several prototypes, and position plays no part.
-pub fn likeness(scan: &Field<Feature>, example: impl Fn(Shape) -> Feature, prior: &Field<f32>) -> Field<f32> {
-    let prior = prior.resized(scan.shape);
+/// Both give the feature at each index of [`FEATURE_CROP`].
+pub fn likeness(scan: impl Fn(Shape) -> Feature, example: impl Fn(Shape) -> Feature, prior: &Field<f32>) -> Field<f32> {
+    let prior = prior.resized(FEATURE_CROP);
     let peak = prior.max();
     let prototypes = |count: usize, wanted: &dyn Fn(f32) -> bool| {
         let members = Vec::from_iter(prior.entries().filter(|&(_, share)| wanted(share)));
@@ -29,9 +31,10 @@ pub fn likeness(scan: &Field<Feature>, example: impl Fn(Shape) -> Feature, prior
         Vec::from_iter((0..count).map(|at| own.get(at).or(own.first()).copied().unwrap_or_default()))
     };
     let both = Prototypes::new(&[filled(&inside, INSIDE), filled(&outside, OUTSIDE)].concat());
-    let mut leads = Field::filled(scan.shape, 0.0);
-    dispatch!(Level::new(), simd => for (lead, feature) in leads.data.iter_mut().zip(&scan.data) {
-        let (products, scale) = (both.products(simd, feature), appearance(*feature).length().max(1e-12).recip());
+    let mut leads = Field::filled(FEATURE_CROP, 0.0);
+    dispatch!(Level::new(), simd => for (lead, index) in leads.data.iter_mut().zip(indices(FEATURE_CROP)) {
+        let feature = appearance(scan(index));
+        let (products, scale) = (both.products(simd, &feature), feature.length().max(1e-12).recip());
         let nearest = |own: &[Feature], products: &[f32]| if own.is_empty() { -1.0 } else { scale * products.iter().copied().fold(f32::MIN, larger) };
         *lead = 5.0 * (nearest(&inside, &products[..INSIDE]) - nearest(&outside, &products[INSIDE..]));
     });

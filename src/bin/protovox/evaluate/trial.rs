@@ -147,9 +147,11 @@ fn correct(runner: &mut Runner, scan: &Subject, labels: &[u16], found: &mut Labe
             (|label| *bounds.get(&label).unwrap_or(&Bounds::EMPTY), |index| found.values[index]);
         if let Some(correction) = Correction::new(&found.grid, label_at, &Vec::from_iter(&strokes), bounds_of) {
             let redrawn = runner.correct(&scan.image, &correction)?;
-            for (index, label, _) in Correction::changes(correction.all.label, &redrawn, &found.grid, label_at) {
-                found.values[index] = label;
-            }
+            let mut changes = Vec::new();
+            Correction::changes(correction.all.label, &redrawn, &found.grid, label_at, |index, label, _| {
+                changes.push((index, label))
+            });
+            changes.into_iter().for_each(|(index, label)| found.values[index] = label);
         }
         strokes.iter().for_each(|stroke| found.values[stroke.voxels[0]] = stroke.label);
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::{Affine3A, Vec3A};
 
-use crate::volume::{Field, Grid, Image, Shape, point};
+use super::{Field, Grid, Image, Shape, point};
 
 /// Less than this changes neither a label nor a step of the uncertainty.
 const NOTHING: f32 = 1e-4;
