@@ -141,3 +141,26 @@ fn soft_minimum(costs: &[u16], steps: &[Vec4], shares: &[f32]) -> Vec3A {
     }
     Vec3A::from_vec4(sum / sum.w)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+    use crate::volume::Vector;
+
+    #[test]
+    fn a_shift_is_found_and_blocks_without_weight_follow_their_neighbours() {
+        for seed in 0..6 {
+            let random = &mut Random::new(&[seed]);
+            let shift = random.uniform_vector(-2.49, 2.49).round();
+            let moving = Field::from_fn([16, 12, 20], |_| Vector([0; 8].map(|_| random.uniform(-1.0, 1.0))));
+            let fixed = Field::from_fn(moving.shape, |index| moving.nearest(point(index) + shift));
+            let weights = Field::from_fn(moving.shape, |[x, _, z]| f32::from(x >= 8 && z < 12));
+            let found = [
+                Search::<5> { block: 4, stiffness: 2.0 }.displacements(&fixed, &weights, &moving),
+                Search::<11> { block: 2, stiffness: 1.0 }.displacements(&fixed, &weights, &moving),
+            ];
+            assert!(found.iter().flat_map(|field| &field.data).all(|own| own.distance(shift) < 0.3), "{seed}");
+        }
+    }
+}

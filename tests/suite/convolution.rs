@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 use proptest::prelude::*;
-use protovox::network::{Kernel, convolve, volume_tensor};
+use protovox::network::{Kernel, convolve, fold, unfold_onto, volume_tensor};
 use protovox::random::Random;
 use protovox::volume::{Shape, indices};
 
@@ -10,8 +10,10 @@ use crate::support::{assert_close, gpu, seeded};
 
 fn check(device: &Device, seed: u64) {
     let random = &mut Random::new(&[seed]);
+    // A deep volume is convolved a few columns at a time.
+    let most = [7, 7, *random.pick(&[7, 7, 7, 110])];
     let (shape, kernel): (Shape, Kernel) =
-        ([0; 3].map(|_| 1 + random.below(7)), [0; 3].map(|_| *random.pick(&[1, 3, 3])));
+        (most.map(|most| 1 + random.below(most)), [0; 3].map(|_| *random.pick(&[1, 3, 3])));
     let (inputs, outputs, relu) = (*random.pick(&[16, 32]), *random.pick(&[16, 32, 48, 64]), random.chance(0.5));
     let (voxels, rows) = (shape.iter().product::<usize>(), kernel.iter().product::<usize>() * inputs + 1);
     // Multiples of a quarter add up exactly in any order, so no ReLU flips by rounding.
@@ -49,12 +51,40 @@ fn check(device: &Device, seed: u64) {
     assert_close(&layer.grad(&gradients).unwrap().try_into_vec_as().unwrap(), &layer_slope, 1e-4);
 }
 
+/// Folding and unfolding move the same voxels, so each is the other's gradient.
+fn check_folding(device: &Device, seed: u64) {
+    let (random, device) = (&mut Random::new(&[seed]), device.clone().autodiff());
+    let ([coarse, block], channels) = ([4, 2].map(|most| [0; 3].map(|_| 1 + random.below(most))), 1 + random.below(5));
+    let fine: Shape = [0, 1, 2].map(|axis| coarse[axis] * block[axis]);
+    let offsets = indices(coarse)
+        .flat_map(|at| indices(block).map(move |step| [0, 1, 2].map(|axis| at[axis] * block[axis] + step[axis])));
+    let offsets = offsets.map(|[x, y, z]| (x + fine[0] * (y + fine[1] * z)) * channels);
+    let folded = Vec::from_iter(offsets.flat_map(|first| first..first + channels).map(|at| at as f32));
+    let plain = Vec::from_iter((0..folded.len()).map(|at| at as f32));
+    let tensors =
+        || [(fine, &plain), (coarse, &folded)].map(|(shape, values)| volume_tensor(shape, values.clone(), &device));
+    let values = |tensor: Tensor<4>| tensor.try_into_vec_as::<f32>().unwrap();
+    let [plain_weights, folded_weights] = tensors();
+
+    let [input, _] = tensors().map(Tensor::require_grad);
+    let output = fold(input.clone(), block);
+    assert_eq!(values(input.grad(&(output.clone() * folded_weights).sum().backward()).unwrap()), plain);
+    assert_eq!(values(output), folded);
+
+    let [onto, input] = tensors().map(Tensor::require_grad);
+    let output = unfold_onto(input.clone(), onto.clone(), block);
+    let gradients = (output.clone() * plain_weights).sum().backward();
+    assert_eq!(values(output / 2.0), plain);
+    assert_eq!([onto, input].map(|own| values(own.grad(&gradients).unwrap())), [plain, folded]);
+}
+
 proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
     fn the_cpu_kernel_and_its_gradients_follow_the_formula(seed: u64) {
         check(&Device::flex(), seed);
+        check_folding(&Device::flex(), seed);
     }
 }
 
@@ -62,4 +92,5 @@ proptest! {
 fn the_shader_and_its_gradients_follow_the_formula() {
     let Some(gpu) = gpu() else { return };
     (0..5).for_each(|seed| check(&gpu.device, seed));
+    (0..3).for_each(|seed| check_folding(&gpu.device, seed));
 }

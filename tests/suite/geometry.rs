@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use protovox::random::Random;
 use protovox::segment::{Layer, Prediction, prepare};
 use protovox::view::Display;
-use protovox::volume::{Field, Grid, Image, Volume, Voxels, components, equalise, indices, point};
+use protovox::volume::{Field, Grid, Image, Volume, Voxels, components, equalise, indices, mirrored, point};
 
 use crate::support::*;
 
@@ -41,6 +41,46 @@ proptest! {
         let target = Grid::centred(source.centre(), random_grid(random).directions(), random.uniform_vector(0.5, 4.0).as_dvec3(), [5; 3]);
         let slope = random.normal_vector().as_dvec3().normalize();
         assert_close(&ramp(&source, slope).resampled(&target).values.data, &ramp(&target, slope).values.data, 0.2);
+    }
+
+    #[test]
+    fn a_parallel_grid_gets_what_any_other_would(seed: u64) {
+        let random = &mut Random::new(&[seed]);
+        let grid = random_grid(random);
+        let image = Image::new(grid, Field::from_fn(grid.shape, |_| random.uniform(0.0, 1.0)));
+        // Finer or coarser, mirrored or not, and partly beyond the image.
+        let steps = random.uniform_vector(0.3, 3.0).as_dvec3() * DVec3::from([0; 3].map(|_| *random.pick(&[1.0, 1.0, -1.0])));
+        let centre = grid.world(random.uniform_vector(-0.2, 1.2) * point(grid.shape));
+        let target = Grid::centred(centre, grid.directions(), grid.spacing() * steps, [0; 3].map(|_| 1 + random.below(9)));
+        let (smooth, place) = (image.smoothed_for(&target), |index, grid: &Grid| target.map_to(grid).transform_point3a(point(index)));
+        let expected = Field::from_fn(target.shape, |index| smooth.values.sample(place(index, &smooth.grid)));
+        let inside = Field::from_fn(target.shape, |index| f32::from(image.values.contains(place(index, &grid))));
+        assert_close(&image.resampled(&target).values.data, &expected.data, 1e-3);
+        assert_close(&image.resampled_or_zero(&target).values.data, &expected.zip(&inside, |a, b| a * b).data, 1e-3);
+        prop_assert_eq!(image.coverage(&target), inside);
+    }
+
+    #[test]
+    fn a_sample_is_the_mean_of_the_voxels_around_it_by_nearness(seed: u64, shape in [1..4_usize, 1..4_usize, 1..4_usize]) {
+        let random = &mut Random::new(&[seed]);
+        let field = Field::from_fn(shape, |_| random.uniform(0.0, 1.0));
+        let anywhere = random.uniform_vector(-1.0, 4.0);
+        for at in [anywhere, anywhere.round(), anywhere.round() + 0.5] {
+            let within = at.clamp(Vec3A::ZERO, point(shape) - 1.0);
+            let share = |index| (1.0 - (point(index) - within).abs()).max(Vec3A::ZERO).element_product();
+            assert_close(&[field.sample(at)], &[field.entries().map(|(index, value)| value * share(index)).sum()], 1e-5);
+        }
+    }
+
+    #[test]
+    fn blurring_padding_and_flipping_follow_their_definitions(shape in [1..6_usize, 1..6_usize, 1..6_usize], axes: [bool; 3]) {
+        let random = &mut Random::new(&[]);
+        let field = Field::from_fn(shape, |_| random.uniform(0.0, 1.0));
+        let near = |index, step| field.nearest(point(index) + point(step) - 1.0) * (0.5 - 0.25 * (point(step) - 1.0).abs()).element_product();
+        let blurred = Field::from_fn(shape, |index| indices([3; 3]).map(|step| near(index, step)).sum::<f32>());
+        assert_close(&field.blurred(1).data, &blurred.data, 1e-5);
+        prop_assert_eq!(field.padded(2), Field::from_fn(shape.map(|side| side + 4), |index| field.nearest(point(index) - 2.0)));
+        prop_assert_eq!(field.clone().flipped(axes), Field::from_fn(shape, |index| field[mirrored(index, shape, axes)]));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 import { gzipSync } from "node:zlib";
 import { launchChromium, User } from "../tests/browser.js";
 import { serve } from "../tests/server.js";
-import { COHORT, cohortOf, INPUTS, peakMemory } from "./measuring.js";
+import { COHORT, cohortOf, INPUTS } from "./measuring.js";
 
 /** Notes the longest time for which the main thread has not been free, and when the 3D view was last drawn. */
 function watchMainThread() {
@@ -60,8 +60,6 @@ export async function pageFeatures(size) {
   await sceneDrawn();
   times["3D"] = await page.evaluate(() => (globalThis.sceneDrawn - globalThis.idleSince) / 1000);
   await time("save", () => download("Save mask"));
-  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
-  const megabytes = Math.max(...processInfo.filter(({ type }) => type === "renderer").map(({ id }) => peakMemory(id)));
   const block = await page.evaluate(() => globalThis.longestBlock);
 
   await user.page.locator("#legend button").first().click();
@@ -83,5 +81,5 @@ export async function pageFeatures(size) {
     await download("Save all masks");
   });
   await Promise.all([browser.close(), server.close()]);
-  return { times: { ...times, cohort: times.cohort / COHORT[size] }, megabytes, block, downloaded };
+  return { times: { ...times, cohort: times.cohort / COHORT[size] }, block, downloaded };
 }

@@ -6,6 +6,7 @@ import { launchChromium, SOFTWARE_WEBGPU } from "../tests/browser.js";
 import { serve } from "../tests/server.js";
 import { commandLineFeatures, growth, protovox } from "./command-line.js";
 import { cohortOf, data, INPUTS, ROOT, run } from "./measuring.js";
+import { pageMemory } from "./memory.js";
 import { pageFeatures } from "./page.js";
 import { printTables, rowsOf } from "./tables.js";
 
@@ -65,6 +66,7 @@ const PARTS = {
     }),
   }),
   page: () => bySize(pageFeatures),
+  memory: () => bySize(pageMemory),
   package: () => bySize((size) => inside("features", undefined, { files: [...INPUTS[size], ...cohortOf(size)] })),
   commandLine: () => bySize(commandLineFeatures),
   growth,

@@ -21,7 +21,7 @@ function budget(work, ours, unit, target) {
   return { work, ours: measured ? ours : null, peer: null, unit, target, met: measured ? ours <= target : null };
 }
 
-function tablesOf({ native, peers, wasm, webgpu, opening, page, commandLine, growth }) {
+function tablesOf({ native, peers, wasm, webgpu, opening, page, memory, commandLine, growth }) {
   const ratios = [
     against(
       `Encoder on WebGPU, against onnxruntime-web: ${webgpu?.encoder.adapter}`,
@@ -65,8 +65,8 @@ function tablesOf({ native, peers, wasm, webgpu, opening, page, commandLine, gro
     budget("A CHAOS-sized scan in the page with no GPU", page?.small.times.segment, "s", 15),
     budget("Download before the first mask, compressed", page?.small.downloaded, "MB", 6),
     budget("Longest block of the page's main thread", Math.max(page?.small.block, page?.large.block), "ms", 100),
-    budget("Peak memory of the page, CHAOS-sized", page?.small.megabytes, "MB", 400),
-    budget("Peak memory of the page, 512 x 512 x 1,000", page?.large.megabytes, "MB", 3000),
+    budget("Peak memory of the page, CHAOS-sized", memory?.small, "MB", 400),
+    budget("Peak memory of the page, 512 x 512 x 1,000", memory?.large, "MB", 3000),
     budget("Peak memory of the command line, CHAOS-sized", commandLine?.small.megabytes, "MB", 400),
     budget("Peak memory of the command line, 512 x 512 x 1,000", commandLine?.large.megabytes, "MB", 3000),
     ...["voxels", "labels", "scans"].map((what) => budget(`Ten times the ${what}`, growth?.[what], "times", 11)),

@@ -19,9 +19,12 @@ export function onPath(...names) {
   return paths.find((path) => existsSync(path));
 }
 
+export function chromiumPath() {
+  return process.env.CHROMIUM ?? onPath("chromium") ?? chromium.executablePath();
+}
+
 export function launchChromium(flags) {
-  // With neither, Playwright uses the browser that it downloaded.
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium"), args: [...QUIET, ...flags] });
+  return chromium.launch({ executablePath: chromiumPath(), args: [...QUIET, ...flags] });
 }
 
 /** A new folder with some files, by their paths in it. It is removed at the end. */

@@ -102,7 +102,8 @@ const api = {
   visit: (member: number) => change(() => files.visit(member)),
   restore: (sheet: number, work: Blob) => change(() => files.restore(sheet, work)),
   recover: (contents: string) => change(() => files.recover(contents)),
-  finish: (outcome: Uint8Array, settings: string) => change(() => consume(outcome, (bytes) => files.finish(bytes, settings))),
+  finish: (outcome: Uint8Array, settings: string) =>
+    change(() => consume(outcome, (bytes) => files.finish(bytes, settings))),
   finishStroke: (redrawn: Uint8Array | undefined) => change(() => files.finishStroke(redrawn)),
 
   image: (sheet: number) => handOver(files.image(sheet)),

@@ -7,7 +7,9 @@ export async function bytesOf(blob: Blob) {
 
 /** The argument with which a module starts. Compiling from a stream would keep a second copy of the file. */
 export async function moduleOf(blob: Blob) {
-  return { module_or_path: consume(await bytesOf(blob), (bytes) => WebAssembly.compile(bytes as Uint8Array<ArrayBuffer>)) };
+  return {
+    module_or_path: consume(await bytesOf(blob), (bytes) => WebAssembly.compile(bytes as Uint8Array<ArrayBuffer>)),
+  };
 }
 
 export function handOver(bytes: Uint8Array) {
