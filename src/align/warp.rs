@@ -34,19 +34,14 @@ impl Warp {
 
     /// A mask of the example's at [`Self::places`]; zero beyond it.
     pub fn carry_mask(&self, mask: &Image, places: &Field<Vec3A>) -> Field<f32> {
-        let (map, values) = (self.moving.map_to(&mask.grid), mask.values.sampler());
-        places.map(|at| values.or_zero(map.transform_point3a(at)))
+        let (map, values, own) =
+            (self.moving.map_to(&mask.grid), mask.values.sampler(), mask.grid.bounds_in(&self.moving));
+        places.map(|at| if own.contains(at) { values.or_zero(map.transform_point3a(at)) } else { 0.0 })
     }
 
     /// A grid in the example that holds [`Self::places`], about as fine as they are.
-    pub fn moving_box(&self, grid: &Grid, places: &Field<Vec3A>) -> Grid {
-        self.moving.spanning(Bounds::of(places.data.iter().copied()).padded(Vec3A::splat(0.1)), grid.shape)
-    }
-
-    /// Whether any of [`Self::places`] may fall in a mask of the example's.
-    pub fn reaches(&self, mask: &Image, places: &Field<Vec3A>) -> bool {
-        let own = mask.grid.bounds_in(&self.moving);
-        places.data.iter().any(|&at| own.contains(at))
+    pub fn moving_box(&self, places: &Field<Vec3A>) -> Grid {
+        self.moving.spanning(Bounds::of(places.data.iter().copied()).padded(Vec3A::splat(0.1)), places.shape)
     }
 
     /// The box in the voxel coordinates of `fixed` that a mask of the example's is carried into.

@@ -22,7 +22,9 @@ pub fn read_lines(file: &File, last: impl Fn(&str) -> bool) -> Result<(Vec<Strin
             lines.push(text(&bytes).trim().into());
             bytes.clear();
         }
-        if source.limit() == 0 {
+        if lines.first().is_some_and(|line| line.contains('\r')) {
+            Err(ReadError::header("its lines end in CR alone, not in LF or CRLF"))
+        } else if source.limit() == 0 {
             Err(ReadError::header("it never ends"))
         } else {
             Ok((lines, MOST_HEADER_BYTES - source.limit()))

@@ -112,6 +112,15 @@ fn metaimage_reads_its_synonyms_and_refuses_a_decimal_comma() {
 }
 
 #[test]
+fn a_header_whose_lines_end_in_cr_alone_is_told_so() {
+    for header in [format!("{NRRD}encoding: raw\ndata file: a.raw\n"), format!("{META}ElementDataFile = a.raw\n")] {
+        let (header, data) = (header.replace("\r\n", "\n").replace('\n', "\r"), counting(false));
+        let found = entries_of(&[("a.nhdr", header.as_bytes()), ("a.raw", &data)]);
+        assert!(found.is_err_and(|error| error.to_string().contains("CR alone")), "{header:?}");
+    }
+}
+
+#[test]
 fn what_claims_too_much_is_refused_from_its_header() {
     let huge = [
         NRRD.replace("2 3 2", "2000 2000 2000") + "encoding: gzip\n\n",

@@ -127,7 +127,8 @@ impl Lesson {
             Topic::Scores { label } => {
                 let class = head.labels.iter().position(|&own| own == label).unwrap_or(0);
                 let prototype = head.prototypes()[class];
-                let scores = head.encoded.sweep(|feature| anomaly_score(feature.unit(), prototype));
+                let scores =
+                    head.encoded.scan_features.values.sweep(|feature| anomaly_score(feature.unit(), prototype));
                 let below = grid.millilitres(scores.data.iter().filter(|&&score| score < head.threshold).count());
                 let pixel = |score: f32| {
                     if score < head.threshold {
@@ -193,20 +194,12 @@ fn colour_of(labels: &[LabelInfo], label: u16) -> Pixel {
 
 /// The same colouring of unit features, in the scan and in the first example.
 fn both(head: &Head, pixel: impl Fn(Feature) -> Pixel + Sync, caption: String) -> Figure {
-    let scan =
-        Illustration { grid: head.encoded.scan.grid, pixels: head.encoded.sweep(|feature| pixel(feature.unit())) };
-    let Image { grid, values } = &head.encoded.example_features[0];
-    let [nx, ny, nz] = grid.shape;
-    let slice = |z: usize| {
-        values
-            .cropped([0, 0, z], [nx, ny, 1])
-            .resized([2 * nx, 2 * ny, 1])
-            .data
-            .into_iter()
-            .map(|one| pixel(one.unit()))
+    let illustrated = |features: &Image<Feature>| {
+        let pixels = features.values.sweep(|feature| pixel(feature.unit()));
+        Illustration { grid: features.grid.resized(pixels.shape), pixels }
     };
-    let pixels = Field { shape: [2 * nx, 2 * ny, nz], data: (0..nz).flat_map(slice).collect() };
-    Figure { scan, example: Some(Illustration { grid: grid.resized(pixels.shape), pixels }), dots: Vec::new(), caption }
+    let [scan, example] = [&head.encoded.scan_features, &head.encoded.example_features[0]].map(illustrated);
+    Figure { scan, example: Some(example), dots: Vec::new(), caption }
 }
 
 fn sample(features: &[Feature], count: usize) -> Vec<Feature> {

@@ -110,7 +110,7 @@ impl Head {
         let draws: Vec<_> =
             (0..RANDOM_PROTOTYPES).into_par_iter().flat_map_iter(|number| self.random_prototypes(number)).collect();
         let count = self.labels.len();
-        let slices = self.encoded.by_slice(
+        let slices = self.encoded.scan_features.values.by_slice(
             Vec::new,
             #[inline(always)]
             |entropies, _, row| {
@@ -138,7 +138,7 @@ impl Head {
         let (grid, mut layers) = (self.encoded.scan.grid, Vec::new());
         for (labels, prototypes) in self.labels.chunks(LABELS_PER_SWEEP).zip(prototypes.chunks(LABELS_PER_SWEEP)) {
             let start = || Vec::from_iter(labels.iter().map(|_| Vec::with_capacity(grid.slice_size())));
-            let slices = self.encoded.by_slice(start, |classes, first, row| {
+            let slices = self.encoded.scan_features.values.by_slice(start, |classes, first, row| {
                 refine(first, row);
                 let shares = &mut [Lanes::default(); LABELS_PER_SWEEP][..labels.len()];
                 for features in row.chunks(LANES) {
@@ -156,13 +156,16 @@ impl Head {
     }
 
     fn supervoxel_means(&self, supervoxels: &Supervoxels) -> Vec<Feature> {
-        let slices = self.encoded.by_slice(BTreeMap::<u32, (Feature, usize)>::new, |sums, first, mut row| {
-            for run in supervoxels.ids.data[first..][..row.len()].chunk_by(|a, b| a == b) {
-                let (sum, size) = sums.entry(run[0]).or_default();
-                *sum = row[..run.len()].iter().fold(*sum, |sum, &feature| sum + feature);
-                (*size, row) = (*size + run.len(), &mut row[run.len()..]);
-            }
-        });
+        let slices = self.encoded.scan_features.values.by_slice(
+            BTreeMap::<u32, (Feature, usize)>::new,
+            |sums, first, mut row| {
+                for run in supervoxels.ids.data[first..][..row.len()].chunk_by(|a, b| a == b) {
+                    let (sum, size) = sums.entry(run[0]).or_default();
+                    *sum = row[..run.len()].iter().fold(*sum, |sum, &feature| sum + feature);
+                    (*size, row) = (*size + run.len(), &mut row[run.len()..]);
+                }
+            },
+        );
         let mut totals = vec![(Feature::default(), 0); supervoxels.count];
         for (id, (sum, size)) in slices.into_iter().flatten() {
             let total = &mut totals[id as usize];

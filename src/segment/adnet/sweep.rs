@@ -1,33 +1,36 @@
-//! Passes over the scan's features on its working grid. Only one row of them is upsampled at a time.
+//! Passes over features on their image's working grid. Only one row of them is upsampled at a time.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 use rayon::prelude::*;
 
-use crate::network::{FEATURES, Feature};
-use crate::segment::encoded::Encoded;
+use crate::network::{Encoder, FEATURES, Feature};
 use crate::segment::formulas::{SCORE_SCALE, foreground};
-use crate::volume::{Field, Taps};
+use crate::volume::{Field, Shape, Taps};
 
 /// A value for each of some neighbouring voxels.
 pub type Lanes = [f32; LANES];
 pub const LANES: usize = 16;
 
-impl Encoded {
+impl Field<Feature> {
+    pub(super) fn working_shape(&self) -> Shape {
+        [0, 1, 2].map(|axis| self.shape[axis] * Encoder::STRIDE[axis])
+    }
+
     /// Gives `take` each slice's state, with the offset and the features of each row of that slice.
     pub(super) fn by_slice<S: Send>(
         &self,
         start: impl Fn() -> S + Sync,
         take: impl Fn(&mut S, usize, &mut [Feature]) + Sync,
     ) -> Vec<S> {
-        let (coarse, [nx, ny, nz]) = (&self.scan_features.values, self.scan.grid.shape);
-        let [across, down] = [(0, nx), (1, ny)].map(|(axis, length)| Taps::resizing(0..coarse.shape[axis], length));
+        let [nx, ny, nz] = self.working_shape();
+        let [across, down] = [(0, nx), (1, ny)].map(|(axis, length)| Taps::resizing(0..self.shape[axis], length));
         let slice = |z: usize| {
             let mut state = start();
-            let [mut line, mut row] = [coarse.shape[0], nx].map(|length| vec![Feature::default(); length]);
+            let [mut line, mut row] = [self.shape[0], nx].map(|length| vec![Feature::default(); length]);
             dispatch!(Level::new(), _ => for y in 0..ny {
                 for (x, feature) in line.iter_mut().enumerate() {
-                    *feature = blend(down.of(y), &coarse.data[coarse.offset([x, 0, z])..], coarse.shape[0]);
+                    *feature = blend(down.of(y), &self.data[self.offset([x, 0, z])..], self.shape[0]);
                 }
                 for (x, feature) in row.iter_mut().enumerate() {
                     *feature = blend(across.of(x), &line, 1);
@@ -42,7 +45,7 @@ impl Encoded {
     /// Maps each voxel's feature to a value.
     pub(super) fn sweep<T: Send + Clone>(&self, value: impl Fn(Feature) -> T + Sync) -> Field<T> {
         let slices = self.by_slice(Vec::new, |values, _, row| values.extend(row.iter().map(|&feature| value(feature))));
-        Field { shape: self.scan.grid.shape, data: slices.concat() }
+        Field { shape: self.working_shape(), data: slices.concat() }
     }
 }
 

@@ -68,12 +68,13 @@ impl Draughtsman<'_> {
         if in_scan.weighted_mean(&prior) < 0.02 {
             return None;
         }
-        let near = self.others.iter().filter(|other| warp.reaches(other, &places));
+        let source = warp.moving_box(&places);
+        let near = self.others.iter().filter(|other| other.grid.bounds_in(&source).touches(source.shape));
         let others =
             near.fold(Field::filled(CROP, 0.0), |sum, other| sum.zip(&warp.carry_mask(other, &places), larger));
         let crops = Crops {
             scan: scan.resampled(&grid).values,
-            example: warp.carry(&example.smoothed_for(&warp.moving_box(&grid, &places)), &places),
+            example: warp.carry(&example.smoothed_for(&source), &places),
             others,
             likeness: match self.without {
                 Some(Step::Prototypes) => Field::filled(FEATURE_CROP, 0.0),
