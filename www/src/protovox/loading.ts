@@ -16,9 +16,9 @@ export function handOver(bytes: Uint8Array) {
   return transfer(bytes, [bytes.buffer]);
 }
 
-/** Frees some bytes at once. A worker that makes little garbage could otherwise keep them for good. */
+/** Frees some bytes at once, where the browser can. A worker that makes little garbage could otherwise keep them for good. */
 export function consume<Result>(bytes: Uint8Array, use: (bytes: Uint8Array) => Result): Result {
   const result = use(bytes);
-  (bytes.buffer as ArrayBuffer).transfer(0);
+  (bytes.buffer as ArrayBuffer).transfer?.(0);
   return result;
 }
