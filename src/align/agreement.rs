@@ -9,8 +9,8 @@ use crate::volume::{Shape, indices};
 /// The integer that stands for a cost of one. Sums stop at the largest, which only hopeless displacements reach.
 pub const COST_UNIT: f32 = 512.0;
 pub const LANES: usize = 32;
-/// By how much the displacements of neighbours may differ along an axis. More would tear or fold the volume.
-const JUMPS: [isize; 4] = [-2, -1, 1, 2];
+/// By how much the displacements of neighbours may differ along an axis. Organs that slide need three; more only takes time.
+const JUMPS: [isize; 6] = [-3, -2, -1, 1, 2, 3];
 
 pub struct Agreement {
     /// Of the cube of displacements.
@@ -55,7 +55,7 @@ impl Agreement {
 
     #[inline(always)]
     fn along<S: Simd>(&self, simd: S, line: &mut [&mut [u16]]) {
-        let (length, margin) = (self.length(), 2 * self.side * self.side);
+        let (length, margin) = (self.length(), JUMPS.len() / 2 * self.side * self.side);
         line.iter_mut().for_each(|costs| drop_to_zero(costs));
         let own = line.concat();
         // With room on either side for the jumps that leave the cube.
