@@ -9,17 +9,22 @@ use crate::volume::{Shape, indices};
 /// The integer that stands for a cost of one. Sums stop at the largest, which only hopeless displacements reach.
 pub const COST_UNIT: f32 = 512.0;
 pub const LANES: usize = 32;
-/// By how much the displacements of neighbours may differ along an axis. Organs that slide need three; more only takes time.
-const JUMPS: [isize; 6] = [-3, -2, -1, 1, 2, 3];
 
-pub struct Agreement {
+/// The displacements of neighbours may differ by `JUMP` voxels along an axis.
+pub struct Agreement<const JUMP: usize> {
     /// Of the cube of displacements.
     side: usize,
-    /// For each axis, each vector of displacements and each jump: its cost, or the largest if it leaves the cube.
-    penalties: [Vec<[[u16; LANES]; JUMPS.len()]>; 3],
+    /// For each axis, each vector of displacements and each jump back and forth: its cost, or the largest if it leaves
+    /// the cube.
+    penalties: [Vec<[[[u16; LANES]; 2]; JUMP]>; 3],
 }
 
-impl Agreement {
+impl<const JUMP: usize> Agreement<JUMP> {
+    #[inline(always)]
+    fn each_jump<T>(value: impl Fn(isize) -> T) -> [[T; 2]; JUMP] {
+        std::array::from_fn(|less| [value(-1 - less as isize), value(1 + less as isize)])
+    }
+
     /// `strain` is the cost of a jump of one voxel.
     pub fn new(side: usize, strain: f32) -> Self {
         let steps = Vec::from_iter(indices([side; 3]));
@@ -28,8 +33,9 @@ impl Agreement {
             if within { (strain * COST_UNIT * (jump * jump) as f32).round() as u16 } else { u16::MAX }
         };
         let penalties = [0, 1, 2].map(|axis| {
-            let vector =
-                |steps: &[Shape]| JUMPS.map(|jump| std::array::from_fn(|lane| penalty(steps.get(lane), axis, jump)));
+            let vector = |steps: &[Shape]| {
+                Self::each_jump(|jump| std::array::from_fn(|lane| penalty(steps.get(lane), axis, jump)))
+            };
             steps.chunks(LANES).map(vector).collect()
         });
         Self { side, penalties }
@@ -55,7 +61,7 @@ impl Agreement {
 
     #[inline(always)]
     fn along<S: Simd>(&self, simd: S, line: &mut [&mut [u16]]) {
-        let (length, margin) = (self.length(), JUMPS.len() / 2 * self.side * self.side);
+        let (length, margin) = (self.length(), JUMP * self.side * self.side);
         line.iter_mut().for_each(|costs| drop_to_zero(costs));
         let own = line.concat();
         // With room on either side for the jumps that leave the cube.
@@ -82,12 +88,12 @@ impl Agreement {
         let penalties = &self.penalties[axis][..spread.len()];
         let moved =
             |jump: isize| &costs[margin.wrapping_add_signed(jump * stride)..].as_chunks::<LANES>().0[..penalties.len()];
-        let (own, others) = (moved(0), JUMPS.map(moved));
+        let (own, others) = (moved(0), Self::each_jump(moved));
         for at in 0..penalties.len() {
             let mut least = u16x32::load_array_ref(simd, &own[at]);
-            for jump in 0..JUMPS.len() {
-                let cost = u16x32::load_array_ref(simd, &others[jump][at]);
-                least = least.min(cost.saturating_add(u16x32::load_array_ref(simd, &penalties[at][jump])));
+            for (others, penalties) in others.as_flattened().iter().zip(penalties[at].as_flattened()) {
+                let cost = u16x32::load_array_ref(simd, &others[at]);
+                least = least.min(cost.saturating_add(u16x32::load_array_ref(simd, penalties)));
             }
             least.store_array(&mut spread[at]);
         }

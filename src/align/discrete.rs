@@ -16,8 +16,9 @@ const SOFTNESS: f32 = 0.02;
 /// The integer that stands for one in a descriptor. The products over a block of 64 voxels then fit in 32 bits.
 const LEVEL_UNIT: f32 = 512.0;
 
-/// `SIDE` is the odd number of displacements along an axis.
-pub struct Search<const SIDE: usize> {
+/// `SIDE` is the odd number of displacements along an axis, and those of neighbouring blocks may differ by `JUMP`.
+/// Organs that slide need three.
+pub struct Search<const SIDE: usize, const JUMP: usize = 3> {
     /// The side of a block, in voxels.
     pub block: usize,
     /// The cost of a squared strain between neighbouring blocks.
@@ -34,7 +35,7 @@ struct Searched {
 /// A voxel of a block: its weight, its descriptor times that, and where its window starts.
 type Voxel = (f32, [i16; 8], usize);
 
-impl<const SIDE: usize> Search<SIDE> {
+impl<const SIDE: usize, const JUMP: usize> Search<SIDE, JUMP> {
     /// The displacement of each block of `fixed` into `moving`, in voxels. Sides are multiples of the block.
     pub fn displacements(
         &self,
@@ -49,7 +50,7 @@ impl<const SIDE: usize> Search<SIDE> {
         let searched = Searched { levels: moving.map(levels).padded(SIDE / 2), squares };
 
         let (agreement, nodes) =
-            (Agreement::new(SIDE, self.stiffness / self.block.pow(2) as f32), Vec::from_iter(indices(shape)));
+            (Agreement::<JUMP>::new(SIDE, self.stiffness / self.block.pow(2) as f32), Vec::from_iter(indices(shape)));
         let mut costs = vec![u16::MAX; nodes.len() * agreement.length()];
         costs.par_chunks_mut(agreement.length()).zip(nodes).for_each_init(
             Default::default,

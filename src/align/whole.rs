@@ -112,7 +112,7 @@ fn starting_grids(
 fn stretched(example: &Image, structures: &[Structure], moving: Grid, scan: &Described) -> (Grid, f32) {
     let (sought, coarse) = (Described::new(example, &moving).pooled(2), moving.resized(scan.coverage.shape));
     let weights = interest(structures, &coarse, 0.05).zip(&sought.coverage, |weight, inside| weight * inside);
-    let search = Search::<9> { block: 2, stiffness: 1.0 };
+    let search = Search::<9, 2> { block: 2, stiffness: 1.0 };
     let shifts = search.displacements(&sought.descriptors, &weights, &scan.descriptors).resized(coarse.shape);
     let found = scan.shifted(&shifts);
     let weights = weights.zip(&found.coverage, |weight, inside| weight * inside + 1e-6);
