@@ -30,15 +30,15 @@ fn example(labels: &[u16]) -> Example {
     Example::whole(column(vec![0.0; labels.len()]), structures)
 }
 
-/// Two supervoxels of four slices, the first with one doubtful slice.
+/// Two supervoxels of four slices, the first with one doubtful slice. A feature covers 2 x 2 voxels of the scan.
 fn encoded(example_features: Vec<Image<Feature>>) -> Encoded {
-    let scan = column(vec![0.2, 0.2, 0.2, 0.2, 0.9, 0.9, 0.9, 0.9]);
+    let scan = column(vec![0.2, 0.2, 0.2, 0.2, 0.9, 0.9, 0.9, 0.9]).resized([2, 2, 8]);
     Encoded { scan, scan_features: features(&[A, A, MIXED, A, B, B, B, B]), example_features }
 }
 
 #[track_caller]
 fn assert_share(prediction: &Prediction, slice: usize, expected: f32) {
-    let found = prediction.layers[0].probability.values.data[slice];
+    let found = prediction.layers[0].probability.values[[0, 0, slice]];
     assert!((found - expected).abs() < 1e-4, "{found} is not {expected}");
 }
 
@@ -48,7 +48,7 @@ fn the_baseline_leaves_a_doubtful_slice_out() {
     let prediction = Head::new(encoded.clone(), &[&example(&[7, 7, 9, 0])], THRESHOLD, 0.3).adnet();
     assert_share(&prediction, 0, 0.952_574);
     assert_share(&prediction, 2, 0.268_941);
-    assert_eq!(prediction.paint(&encoded.scan.grid).labels.values.data, [7, 7, 0, 7, 9, 9, 9, 9]);
+    assert_eq!(prediction.paint(&encoded.scan_features.grid).labels.values.data, [7, 7, 0, 7, 9, 9, 9, 9]);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn refinement_draws_a_doubtful_slice_toward_its_supervoxel() {
 
     let dynamic = head.adnet_plus_plus(Beta::Dynamic, &|_, _| ());
     assert_share(&dynamic, 2, 0.921_964);
-    let painted = dynamic.paint(&encoded.scan.grid);
+    let painted = dynamic.paint(&encoded.scan_features.grid);
     assert_eq!(painted.labels.values.data, [7, 7, 7, 7, 9, 9, 9, 9]);
     assert_eq!(painted.uncertainty.data[2], (0.849_684_f32 * 255.0).round() as u8);
 }
