@@ -71,8 +71,8 @@ test("fifty scans take no more memory than twenty, and Cancel keeps those that a
     return (await Promise.all(sizes)).reduce((sum, size) => sum + size);
   };
   await user.page.context().route("**/*.worker-*.js", async (route) => {
-    const note = `globalThis.memories = []; const plain = WebAssembly.instantiateStreaming;
-      WebAssembly.instantiateStreaming = (...parts) => plain(...parts).then((made) => (memories.push(made.instance.exports.memory), made));`;
+    const note = `globalThis.memories = []; const plain = WebAssembly.instantiate;
+      WebAssembly.instantiate = (...parts) => plain(...parts).then((made) => (memories.push(made.exports.memory), made));`;
     const response = await route.fetch();
     await route.fulfill({ response, body: `{${note}}${await response.text()}` });
   });

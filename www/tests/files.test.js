@@ -94,7 +94,7 @@ test("a folder dropped anywhere is sorted, and the user corrects the guess", asy
   await user.segment("CPU");
   await user
     .label("right")
-    .getByText(/^Dice (89|9)/)
+    .getByText(/^Dice (89|9\d|100)\./)
     .waitFor();
   assertDice((await user.save("Save mask")).bytes, relabelled(SCAN, { 7: 1, 300: 2 }), 88);
 });

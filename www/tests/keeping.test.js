@@ -95,7 +95,7 @@ for (const [failure, error] of [
 
     await user.page.route("**/compute.worker-*.js", async (route) => {
       const response = await route.fetch();
-      await route.fulfill({ response, body: `Uint8Array.prototype.slice = () => { throw ${error}; };${await response.text()}` });
+      await route.fulfill({ response, body: `Uint8Array.prototype.subarray = () => { throw ${error}; };${await response.text()}` });
     }, { times: 1 });
     await user.segment("CPU");
     assert.match(await user.error(), /stopped unexpectedly/);
