@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::descriptor::{Described, Descriptor};
 use crate::volume::{Field, Shape, indices, point};
 
-/// For each peak that is wanted, this many of the coarse search's are followed to their tops.
+/// For each peak that is wanted, this many of the first search's are followed to their tops.
 const CLIMBS: usize = 3;
 
 /// The weighted correlation of a template with a volume, for any place of the template's first voxel.
