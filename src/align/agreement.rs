@@ -108,6 +108,11 @@ fn add(sums: &mut [u16], terms: &[u16]) {
 /// Only differences matter, so this keeps the sums small.
 #[inline(always)]
 fn drop_to_zero(costs: &mut [u16]) {
-    let least = costs.iter().fold(u16::MAX, |least, &cost| least.min(cost));
+    let least = least_of(costs);
     costs.iter_mut().for_each(|cost| *cost -= least);
+}
+
+#[inline(always)]
+pub fn least_of(costs: &[u16]) -> u16 {
+    costs.iter().fold(u16::MAX, |least, &cost| least.min(cost))
 }

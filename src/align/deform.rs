@@ -6,7 +6,7 @@ use super::descriptor::Described;
 use super::discrete::Search;
 use crate::volume::{Field, point};
 
-/// `shifts` after one more search, at 1 / `pool` of the resolution.
+/// The shifts of a warp after its first search, or after one more, at 1 / `pool` of the resolution.
 ///
 /// The search is made both ways and the two are reconciled, so that no part of either volume is skipped over.
 pub fn searched<const SIDE: usize>(
@@ -14,9 +14,9 @@ pub fn searched<const SIDE: usize>(
     pool: usize,
     [fixed, moving]: [&Described; 2],
     weights: &Field<f32>,
-    shifts: &Field<Vec3A>,
+    shifts: Option<&Field<Vec3A>>,
 ) -> Field<Vec3A> {
-    let moved = shifts.data.iter().any(|&shift| shift != Vec3A::ZERO).then(|| moving.shifted(shifts));
+    let (shape, moved) = (fixed.coverage.shape, shifts.map(|shifts| moving.shifted(shifts)));
     let (fixed, moved) = (fixed.pooled(pool), moved.as_ref().unwrap_or(moving).pooled(pool));
     let weights = weights.resized(fixed.coverage.shape).zip(&moved.coverage, |weight, inside| weight * inside);
     let one_way = |from: &Described, to: &Described| search.displacements(&from.descriptors, &weights, &to.descriptors);
@@ -29,9 +29,7 @@ pub fn searched<const SIDE: usize>(
     for _ in 0..4 {
         (forward, backward) = (reconciled(&forward, &backward), reconciled(&backward, &forward));
     }
-    let steps = forward.resized(shifts.shape);
-    Field::from_fn(shifts.shape, |index| {
-        let step = steps[index] * pool as f32;
-        step + shifts.sample(point(index) + step)
-    })
+    let steps = forward.resized(shape).map(|step| step * pool as f32);
+    let Some(shifts) = shifts else { return steps };
+    Field::from_fn(shape, |index| steps[index] + shifts.sample(point(index) + steps[index]))
 }

@@ -7,9 +7,9 @@ use fearless_simd::{Level, dispatch, f32x4, i16x8, i32x4};
 use glam::{Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::agreement::{Agreement, COST_UNIT, LANES};
+use super::agreement::{Agreement, COST_UNIT, LANES, least_of};
 use super::descriptor::Descriptor;
-use crate::volume::{Field, ROUNDER, Shape, indices, point, shifted, smaller};
+use crate::volume::{Field, Shape, indices, point, rounded, shifted, smaller};
 
 /// The difference in cost at which one displacement counts e times as much as another.
 const SOFTNESS: f32 = 0.02;
@@ -111,14 +111,14 @@ impl<const SIDE: usize, const JUMP: usize> Search<SIDE, JUMP> {
         }
         let scale = COST_UNIT / self.block.pow(3) as f32;
         for (cost, exact) in costs.iter_mut().zip(exact) {
-            *cost = (smaller((*exact - least) * scale, u16::MAX.into()) + ROUNDER).to_bits() as u16;
+            *cost = rounded(smaller((*exact - least) * scale, u16::MAX.into())) as u16;
         }
     }
 }
 
 #[inline(always)]
 fn levels(descriptor: Descriptor) -> [i16; 8] {
-    descriptor.0.map(|value| (value * LEVEL_UNIT + ROUNDER).to_bits() as i16)
+    descriptor.0.map(|value| rounded(value * LEVEL_UNIT) as i16)
 }
 
 /// The sums of neighbouring lanes, first of one vector and then of the other.
@@ -131,12 +131,11 @@ fn pair_sums<S: Simd>(a: i32x4<S>, b: i32x4<S>) -> i32x4<S> {
 /// not flip when two costs nearly tie.
 #[inline(always)]
 fn soft_minimum(costs: &[u16], steps: &[Vec4], shares: &[f32]) -> Vec3A {
-    let least_of = |costs: &[u16]| usize::from(costs.iter().fold(u16::MAX, |least, &cost| least.min(cost)));
     let (least, mut sum) = (least_of(costs), Vec4::ZERO);
     for (costs, steps) in costs.as_chunks::<LANES>().0.iter().zip(steps.chunks(LANES)) {
-        if least_of(costs) - least < shares.len() {
+        if usize::from(least_of(costs) - least) < shares.len() {
             for (&cost, step) in costs.iter().zip(steps) {
-                sum += step * shares.get(usize::from(cost) - least).unwrap_or(&0.0);
+                sum += step * shares.get(usize::from(cost - least)).unwrap_or(&0.0);
             }
         }
     }

@@ -1,6 +1,8 @@
 //! Aligns one structure's surroundings again. Organs slide against each other, so the warp that
 //! suits the whole body can miss one of them altogether.
 
+use std::borrow::Cow;
+
 use glam::{DVec3, Vec3A};
 use rayon::prelude::*;
 
@@ -28,8 +30,14 @@ pub struct Sought<'a> {
     own_box: Bounds,
     /// Where the whole alignment carries it, in the same coordinates.
     expected: Vec3A,
-    /// The example's side of every fit: its grid, how it looks, and the mask.
-    own: (Grid, Described, Field<f32>),
+    own: Side,
+}
+
+/// The example's side of every fit.
+struct Side {
+    grid: Grid,
+    look: Described,
+    mask: Field<f32>,
 }
 
 impl<'a> Sought<'a> {
@@ -41,7 +49,7 @@ impl<'a> Sought<'a> {
         let carried = Some(whole.carried_bounds(mask)).filter(|bounds| !bounds.is_empty()).unwrap_or(own);
         let own_box = own.with_surroundings();
         let grid = whole.moving.spanning(widened(own_box), FITTED);
-        let own = (grid, Described::new(example, &grid), mask.resampled_or_zero(&grid).values);
+        let own = Side { grid, look: Described::new(example, &grid), mask: mask.resampled_or_zero(&grid).values };
         Self { example, mask, scan, whole, own_box, expected: carried.centre(), own }
     }
 
@@ -108,21 +116,22 @@ impl<'a> Sought<'a> {
 
     /// The warp that starts by taking a box of a grid in the scan to [`Self::own_box`].
     fn fitted(&self, grid: &Grid, bounds: Bounds, drawn: Option<&Image>) -> Warp {
-        let (own_grid, mut moving, mask) = self.own.clone();
-        let mut warp = Warp::affine(grid.spanning(widened(bounds), FITTED), own_grid);
-        let mut fixed = Described::new(self.scan, &warp.fixed);
-        let mut near = mask.clone();
+        let Side { grid: own_grid, look, mask } = &self.own;
+        let mut warp = Warp::affine(grid.spanning(widened(bounds), FITTED), *own_grid);
+        let (mut fixed, mut moving) = (Described::new(self.scan, &warp.fixed), Cow::Borrowed(look));
+        let mut near = Cow::Borrowed(mask);
         if let Some(drawn) = drawn {
             let drawn = drawn.resampled_or_zero(&warp.fixed).values;
             fixed.guide_by(&drawn.blurred(1));
-            moving.guide_by(&mask.blurred(1));
-            near = near.zip(&drawn, larger);
+            moving.to_mut().guide_by(&mask.blurred(1));
+            near = Cow::Owned(mask.zip(&drawn, larger));
         }
         let weights = emphasis(&near, 6).zip(&fixed.coverage, |weight, inside| weight * inside);
-        for (pool, block) in [(4, 1), (2, 2)] {
-            warp.shifts =
-                searched(&Search::<5> { block, stiffness: 0.5 }, pool, [&fixed, &moving], &weights, &warp.shifts);
-        }
+        let search = |pool, block, shifts| {
+            searched(&Search::<5> { block, stiffness: 0.5 }, pool, [&fixed, &moving], &weights, shifts)
+        };
+        let rough = search(4, 1, None);
+        warp.shifts = search(2, 2, Some(&rough));
         let descent = Descent { spacing: 3, steps: 12, rate: 0.35, stiffness: 0.3 };
         warp.shifts = descent.improve(&fixed.descriptors, &weights, &moving.descriptors, &warp.shifts);
         warp

@@ -55,8 +55,8 @@ fn align_from(ranks: Range<usize>, example: &Image, structures: &[Structure], sc
     let mut warp = Warp::affine(fixed, stretch(best).0);
     let moving = Described::new(example, &warp.moving);
     let pair = [&seen, &moving];
-    warp.shifts = searched(&Search::<11> { block: 2, stiffness: 0.25 }, 2, pair, &seen.coverage, &warp.shifts);
-    warp.shifts = searched(&Search::<5> { block: 4, stiffness: 0.25 }, 1, pair, &seen.coverage, &warp.shifts);
+    let rough = searched(&Search::<11> { block: 2, stiffness: 0.25 }, 2, pair, &seen.coverage, None);
+    warp.shifts = searched(&Search::<5> { block: 4, stiffness: 0.25 }, 1, pair, &seen.coverage, Some(&rough));
     let descent = Descent { spacing: 2, steps: 16, rate: 0.35, stiffness: 0.2 };
     warp.shifts = descent.improve(&seen.descriptors, &seen.coverage, &moving.descriptors, &warp.shifts);
 

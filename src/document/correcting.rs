@@ -52,7 +52,7 @@ impl Document {
             if corrected != 0 {
                 sheet.work.computed.insert(corrected);
             }
-            sheet.write_with(|pen| {
+            sheet.write(|pen| {
                 if let Some(redrawn) = redrawn {
                     let label_at = |index| before.cell(index).label;
                     Correction::changes(corrected, redrawn, before.grid(), label_at, |index, label, share| {

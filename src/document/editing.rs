@@ -166,12 +166,8 @@ impl Sheet {
     /// Erases a label's voxels up to an origin.
     fn erase(&mut self, label: u16, highest: Origin) {
         let region = self.mask.region(label, Origin::Computed, Vec3A::ZERO);
-        self.write(
-            region
-                .iter()
-                .flat_map(Region::voxels)
-                .map(|index| (index, |old: Cell| (old.origin <= highest).then(Cell::default))),
-        );
+        let erased = |old: Cell| (old.origin <= highest).then(Cell::default);
+        self.write(|pen| region.iter().flat_map(Region::voxels).for_each(|index| pen.put(index, erased)));
     }
 
     /// Takes back what was computed from the drawn voxels, and reads those another way.

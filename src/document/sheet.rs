@@ -176,13 +176,8 @@ impl Sheet {
         annotation
     }
 
-    /// Writes the user's changes: for each voxel, what becomes of its cell. Returns whether any changed.
-    pub(super) fn write<F: Fn(Cell) -> Option<Cell>>(&mut self, cells: impl Iterator<Item = (Shape, F)>) -> bool {
-        self.write_with(|pen| cells.for_each(|(index, change)| pen.put(index, change)))
-    }
-
-    /// Like [`Self::write`], for changes that are too many to list.
-    pub(super) fn write_with(&mut self, draw: impl FnOnce(&mut Pen)) -> bool {
+    /// Writes the user's changes. Returns whether any voxel changed.
+    pub(super) fn write(&mut self, draw: impl FnOnce(&mut Pen)) -> bool {
         let mut pen = Pen { mask: Rc::make_mut(&mut self.mask), touched: vec![false; 1 << 16], changed: false };
         draw(&mut pen);
         let Pen { touched, changed, .. } = pen;

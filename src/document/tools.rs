@@ -150,7 +150,7 @@ impl Contents {
             let free = !protected[usize::from(old.label)] && limits.over.is_none_or(|over| over == old.label);
             (free && in_range).then_some(Cell { label, uncertainty: 0, origin: Origin::Drawn })
         };
-        let changed = self.sheet_mut(id)?.write(cells.map(|cell| (cell.0, move |old| allowed(cell, old))));
+        let changed = self.sheet_mut(id)?.write(|pen| cells.for_each(|cell| pen.put(cell.0, |old| allowed(cell, old))));
         self.list_label(label);
         refuse_if(!changed, "Nothing changed: no voxel there is within the limits, or all have that label already.")
     }

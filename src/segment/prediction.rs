@@ -10,7 +10,7 @@ use super::Appraisal;
 use super::formulas::{one_step_prediction, predictive_entropies};
 use crate::annotation::Prompt;
 use crate::edit::Mask;
-use crate::volume::{Field, Grid, Image, LabelMap, Placed, ROUNDER, larger, smaller};
+use crate::volume::{Field, Grid, Image, LabelMap, Placed, larger, rounded, smaller};
 
 /// A probability below this is left out of a layer's box.
 const NEGLIGIBLE: f32 = 0.002;
@@ -147,7 +147,7 @@ impl Prediction {
             uncertainty[span.clone()]
                 .iter_mut()
                 .zip(&given[span])
-                .for_each(|(own, doubt)| *own = (255.0 * smaller(*doubt, 1.0) + ROUNDER).to_bits() as u8);
+                .for_each(|(own, doubt)| *own = rounded(255.0 * smaller(*doubt, 1.0)) as u8);
         }
     }
 

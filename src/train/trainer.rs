@@ -63,7 +63,7 @@ impl Trainer {
         Self {
             plan: from.plan,
             step: from.step,
-            cohort: Cohort::new(data, from.plan.seed),
+            cohort: Cohort::new(data, from.plan.seed, from.step),
             encoder: Encoder::new(&from.model, device),
             threshold: Tensor::from_floats([from.model.threshold], device),
             refiner: Refiner::new(&from.model, device),
@@ -89,8 +89,7 @@ impl Trainer {
     }
 
     /// The views and masks of the next step, in a plan that trains the encoder.
-    pub fn encoder_episode(&mut self) -> EncoderEpisode {
-        self.cohort.advance_to(self.step);
+    pub fn encoder_episode(&self) -> EncoderEpisode {
         EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step))
     }
 
@@ -116,6 +115,7 @@ impl Trainer {
             *layer = muon.step(rate, layer.clone().mul_scalar(1.0 - rate * WEIGHT_DECAY), ahead, None).0;
         });
         self.step += 1;
+        self.cohort.advance_to(self.step);
         report
     }
 
@@ -181,7 +181,6 @@ impl Trainer {
     }
 
     fn refiner_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
-        self.cohort.advance_to(self.step);
         let episode = |number| {
             let random = &mut Stream::Episodes.random(self.plan.seed, self.step * REFINER_BATCH + number);
             RefinerEpisode::random(&self.cohort, &self.encoder, random)
@@ -203,7 +202,6 @@ impl Trainer {
 
     /// Alternates the paper's two losses, and updates the projection and the running prototypes.
     fn parida_gradients(&mut self) -> (Vec<Tensor<2>>, Pending) {
-        self.cohort.advance_to(self.step);
         let (parida, running) = self.parida.as_mut().expect("its weights come with the plan");
         let network = Parida { net: tracked_net(&parida.net), projection: tracked(&parida.projection) };
         let random = &mut Stream::Episodes.random(self.plan.seed, self.step);

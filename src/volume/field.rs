@@ -1,11 +1,10 @@
-use std::fmt;
 use std::ops::{Add, Index, IndexMut, Mul};
 
 use glam::Vec3A;
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::Bounds;
+use super::sampler::within;
 
 /// Voxels along each axis, or one voxel's index. The first axis runs fastest in memory.
 pub type Shape = [usize; 3];
@@ -51,30 +50,8 @@ pub fn mirrored(index: Shape, shape: Shape, axes: [bool; 3]) -> Shape {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field<T> {
     pub shape: Shape,
-    #[serde(deserialize_with = "all_at_once", bound(deserialize = "T: Deserialize<'de>"))]
+    #[serde(deserialize_with = "super::transport::all_at_once", bound(deserialize = "T: Deserialize<'de>"))]
     pub data: Vec<T>,
-}
-
-/// Serde would grow the vector by doubling, which leaves holes in WebAssembly's memory. Fields never come from files.
-fn all_at_once<'de, D: Deserializer<'de>, T: Deserialize<'de>>(source: D) -> Result<Vec<T>, D::Error> {
-    struct Filling<T>(Vec<T>);
-
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Filling<T> {
-        type Value = Vec<T>;
-
-        fn expecting(&self, text: &mut fmt::Formatter) -> fmt::Result {
-            text.write_str("a list of voxels")
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(mut self, mut voxels: A) -> Result<Vec<T>, A::Error> {
-            self.0.reserve_exact(voxels.size_hint().unwrap_or(0));
-            while let Some(voxel) = voxels.next_element()? {
-                self.0.push(voxel);
-            }
-            Ok(self.0)
-        }
-    }
-    source.deserialize_seq(Filling(Vec::new()))
 }
 
 impl<T> Index<Shape> for Field<T> {
@@ -112,7 +89,7 @@ impl<T> Field<T> {
     /// Whether a point lies in one of the voxels.
     #[inline(always)]
     pub fn contains(&self, at: Vec3A) -> bool {
-        (at.cmpge(Vec3A::splat(-0.5)) & at.cmple(point(self.shape) - 0.5)).all()
+        within(at, point(self.shape) - 1.0)
     }
 }
 

@@ -32,8 +32,7 @@ impl<T: Blend> Image<T> {
 
     /// The image on another grid. Detail too fine for that grid is averaged; the border repeats.
     pub fn resampled(&self, grid: &Grid) -> Self {
-        self.on_parallel(grid, self.smoothing(grid), false)
-            .unwrap_or_else(|| self.smoothed_for(grid).interpolated(grid))
+        self.on_parallel(grid, self.smoothing(grid), false).unwrap_or_else(|| self.on_askew(grid))
     }
 
     /// The part of the image around a grid, without the detail that is too fine for it.
@@ -46,9 +45,9 @@ impl<T: Blend> Image<T> {
         Cow::Owned(Self::new(around.resized(values.shape), values))
     }
 
-    /// The image's values at the voxel centres of another grid; the border repeats.
-    pub fn interpolated(&self, grid: &Grid) -> Self {
-        Self::new(*grid, self.values.interpolated(grid.map_to(&self.grid), grid.shape))
+    fn on_askew(&self, grid: &Grid) -> Self {
+        let smooth = self.smoothed_for(grid);
+        Self::new(*grid, smooth.values.on_askew(grid.map_to(&smooth.grid), grid.shape))
     }
 
     fn smoothing(&self, grid: &Grid) -> Option<Smoothing> {
@@ -72,10 +71,12 @@ type Smoothing = [(Range<usize>, usize); 3];
 impl<T: Blend> Field<T> {
     /// The values at the places to which `map` takes the voxels of `shape`; the border repeats.
     pub fn interpolated(&self, map: Affine3A, shape: Shape) -> Self {
-        self.on_parallel(map, shape, None, false).unwrap_or_else(|| {
-            let values = self.sampler();
-            at_places(map, shape, |at| values.at(at))
-        })
+        self.on_parallel(map, shape, None, false).unwrap_or_else(|| self.on_askew(map, shape))
+    }
+
+    fn on_askew(&self, map: Affine3A, shape: Shape) -> Self {
+        let values = self.sampler();
+        at_places(map, shape, |at| values.at(at))
     }
 
     /// If `map` keeps each axis to itself, they are smoothed and interpolated one by one, which is much faster.
@@ -120,7 +121,7 @@ impl Image {
     /// Like [`Self::resampled`], with zero beyond the image.
     pub fn resampled_or_zero(&self, grid: &Grid) -> Self {
         self.on_parallel(grid, self.smoothing(grid), true).unwrap_or_else(|| {
-            let smooth = self.smoothed_for(grid).interpolated(grid).values;
+            let smooth = self.on_askew(grid).values;
             Self::new(*grid, smooth.zip(&self.coverage(grid), |value, inside| value * inside))
         })
     }

@@ -16,6 +16,7 @@ mod statistics;
 mod surface;
 mod table;
 mod tone;
+mod transport;
 mod vector;
 mod voxels;
 
@@ -28,7 +29,7 @@ pub use grid::Grid;
 pub use image::{Image, at_places};
 pub use labels::{LabelError, LabelMap};
 pub use placed::Placed;
-pub use sampler::{ROUNDER, Sampler, corner_weights};
+pub use sampler::{ROUNDER, Sampler, corner_weights, rounded};
 pub use segments::{MOST_LABELS, Run, Segments};
 pub use series::{Series, SourceSlice};
 pub use statistics::{larger, smaller};

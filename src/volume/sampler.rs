@@ -7,6 +7,18 @@ use super::{Blend, Field, point};
 /// Adding this rounds to a whole number, and leaves that in the lowest bits. WebAssembly's own conversion is slow.
 pub const ROUNDER: f32 = 12_582_912.0;
 
+/// The nearest whole number, in the lowest 16 bits.
+#[inline(always)]
+pub fn rounded(value: f32) -> u32 {
+    (value + ROUNDER).to_bits()
+}
+
+/// Whether a point lies in one of the voxels up to `last`.
+#[inline(always)]
+pub(super) fn within(at: Vec3A, last: Vec3A) -> bool {
+    (at.cmpge(Vec3A::splat(-0.5)) & at.cmple(last + 0.5)).all()
+}
+
 /// A field, with what all its samples have in common.
 pub struct Sampler<'a, T> {
     data: &'a [T],
@@ -65,7 +77,7 @@ impl<T: Blend> Sampler<'_, T> {
     /// Zero outside the voxels.
     #[inline(always)]
     pub fn or_zero(&self, at: Vec3A) -> T {
-        if (at.cmpge(Vec3A::splat(-0.5)) & at.cmple(self.last + 0.5)).all() { self.at(at) } else { T::default() }
+        if within(at, self.last) { self.at(at) } else { T::default() }
     }
 }
 

@@ -18,7 +18,11 @@ export async function pageMemory(size) {
   page.setDefaultTimeout(600_000);
   await page.goto(server.url);
   await page.evaluate(() => addEventListener("offlineready", () => (globalThis.kept = true)));
-  const idle = () => page.waitForSelector("progress[hidden]");
+  const idle = async () => {
+    await page.waitForSelector("progress[hidden]");
+    const error = await page.$eval("#error", (alert) => alert.textContent);
+    if (error) throw new Error(error);
+  };
   for (const [number, zone] of ["Example image", "Example labels", "Scan"].entries()) {
     await (await page.$(`input[aria-label="${zone}"]`)).uploadFile(INPUTS[size][number]);
     await idle();

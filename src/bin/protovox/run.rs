@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -99,10 +100,10 @@ impl Runner {
         format!("{:?} {:?}", self.settings, self.provenance(Vec::new()))
     }
 
-    pub fn example(&mut self, image: &Image, annotation: &Annotation, title: &str) -> Result<Example> {
+    pub fn example(&mut self, image: &Arc<Image>, annotation: &Annotation, title: &str) -> Result<Example> {
         let method = self.method();
         self.run(title, async |segmenter, progress| {
-            Ok(segmenter.example(image.clone().into(), annotation.clone(), method, progress).await?.0)
+            Ok(segmenter.example(image.clone(), annotation.clone(), method, progress).await?.0)
         })
     }
 

@@ -80,7 +80,7 @@ fn read_subject(number: usize, image: &Entry, labels: &Entry, wanted: &[u16]) ->
         name,
         number: number as u64,
         volume,
-        image,
+        image: image.into(),
         truth,
         examples: Default::default(),
         findings: Default::default(),

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use protovox::annotation::{Annotation, Correction, Sparse};
@@ -43,7 +44,7 @@ pub struct Subject {
     /// Seeds the simulated user.
     pub number: u64,
     pub volume: Volume,
-    pub image: Image,
+    pub image: Arc<Image>,
     pub truth: LabelMap,
     /// As an example with masks, and as one with prompts.
     pub examples: [OnceCell<Example>; 2],
