@@ -77,7 +77,7 @@ fn main() {
     {
         let (segmenter, refiner) = (Segmenter::new(&model, &compute), Refiner::new(&model, &compute.device));
         let (run, clues) = (median(9, || whole_run(&segmenter, &volumes)), Field::filled(CROP, [0.5; 12]));
-        let drawing = median(21, || block_on(refiner.log_odds(clues.clone())).unwrap());
+        let drawing = median(21, || block_on(refiner.answer(clues.clone(), [false; 3])).unwrap());
         results.insert("gpu", json!({ "adapter": compute.description, "run": run, "drawing": drawing }));
     }
     if wanted("supervoxels") {

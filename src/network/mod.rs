@@ -22,6 +22,6 @@ pub use encoder::{APPEARANCE, Encoder, FEATURES, Feature, Placement};
 pub use folding::{fold, unfold_onto};
 pub use model::{Model, ModelError, Tensors, weights_id};
 pub use parida::{CLASSES, PROTOTYPE, Parida, ParidaModel};
-pub use refiner::{CROP, Clues, Refiner};
+pub use refiner::{Answer, CROP, Clues, Refiner};
 pub use transfer::{data_of, floats_of, read_back, sound_data, values_of, volume_tensor};
 pub use unet::{Architecture, UNet};

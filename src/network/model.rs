@@ -11,8 +11,8 @@ use crate::random::Random;
 
 const FORMAT_KEY: &str = "format";
 const FORMAT: &str = "protovox model";
-/// Version 1 had a refiner that took no marks.
-const VERSION: u32 = 2;
+/// The refiner takes marks from version 2 on, and gives a verdict from version 3 on.
+const VERSION: u32 = 3;
 
 /// Why a file cannot serve as a model. Each text follows the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +72,9 @@ impl Tensors {
         if version == 1 {
             tensors.add_mark_inputs();
         }
+        if version < 3 {
+            tensors.add_verdict();
+        }
         Ok(tensors)
     }
 
@@ -83,6 +86,17 @@ impl Tensors {
             let (voxels, biases) = values.split_at(64 * 32);
             let widened = voxels.chunks(8 * 32).flat_map(|voxel| voxel.iter().chain(&[0.0; 4 * 32]));
             (*shape, *values) = (vec![97, 32], widened.chain(biases).copied().collect());
+        }
+    }
+
+    /// The output for it was there, but untrained.
+    fn add_verdict(&mut self) {
+        let shapes = Refiner::ARCHITECTURE.layer_shapes();
+        let last = shapes.len() - 1;
+        if let Some((_, layer)) =
+            self.0.get_mut(&format!("refiner.{last:02}")).filter(|(shape, _)| *shape == shapes[last])
+        {
+            Refiner::abstain(layer);
         }
     }
 

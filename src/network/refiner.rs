@@ -4,7 +4,7 @@ use burn::tensor::{Device, Tensor};
 
 use super::folding::unfold_first;
 use super::unet::Level;
-use super::{Architecture, DeviceError, Model, UNet, read_back, volume_tensor};
+use super::{Architecture, DeviceError, Model, UNet, sound_data, volume_tensor};
 use crate::volume::{Field, Shape};
 
 /// The box's voxels, whatever its size in millimetres.
@@ -14,6 +14,13 @@ pub type Clues = Field<[f32; 12]>;
 
 const CUBE: Shape = [3; 3];
 const POINT: Shape = [1; 3];
+
+pub struct Answer {
+    /// That each voxel is inside the structure.
+    pub log_odds: Field<f32>,
+    /// The log-odds that those voxels are the structure at all, and not something in its place.
+    pub verdict: f32,
+}
 
 #[derive(Clone)]
 pub struct Refiner {
@@ -30,19 +37,42 @@ impl Refiner {
         ],
         outputs: 16,
     };
+    /// The output channel that votes on the verdict.
+    const VERDICT: usize = 8;
+    /// The verdict is the mean vote times this.
+    const VOTE_GAIN: f32 = 4.0;
+    /// What a good drawing gets, and so what stands in where there is no verdict.
+    pub const USUAL_VERDICT: f32 = 8.0;
 
     pub fn new(model: &Model, device: &Device) -> Self {
         Self { net: UNet::new(&Self::ARCHITECTURE, &model.refiner, device) }
     }
 
-    /// The log-odds that each voxel is inside the structure.
-    pub fn forward(&self, clues: Clues) -> Tensor<1> {
-        let output = self.net.forward(volume_tensor(clues.shape, clues.data.into_flattened(), &self.net.device()));
-        // The convolution writes at least 16 channels; a block of voxels needs 8.
-        unfold_first(output, [2; 3])
+    /// Makes a last layer give the usual verdict, whatever it sees.
+    pub(super) fn abstain(layer: &mut [f32]) {
+        let outputs = Self::ARCHITECTURE.outputs;
+        layer.chunks_mut(outputs).for_each(|row| row[Self::VERDICT] = 0.0);
+        layer[layer.len() - outputs + Self::VERDICT] = Self::USUAL_VERDICT / Self::VOTE_GAIN;
     }
 
-    pub async fn log_odds(&self, clues: Clues) -> Result<Field<f32>, DeviceError> {
-        Ok(Field { shape: clues.shape, data: read_back(self.forward(clues)).await? })
+    /// For [`Self::read`].
+    pub fn forward(&self, clues: Clues) -> Tensor<4> {
+        self.net.forward(volume_tensor(clues.shape, clues.data.into_flattened(), &self.net.device()))
+    }
+
+    /// The two parts of an [`Answer`]. Each block of 8 voxels has a channel for each, and then a vote on the verdict.
+    pub fn read(output: Tensor<4>) -> [Tensor<2>; 2] {
+        let votes = output.clone().narrow(3, Self::VERDICT, 1).reshape([1, -1]);
+        let share = Self::VOTE_GAIN / votes.dims()[1] as f32;
+        [unfold_first(output, [2; 3]).unsqueeze(), votes.sum_dim(1).mul_scalar(share)]
+    }
+
+    /// The box is mirrored on its way in, and back on its way out.
+    pub async fn answer(&self, clues: Clues, mirroring: [bool; 3]) -> Result<Answer, DeviceError> {
+        let (shape, output) = (clues.shape, sound_data(self.forward(clues.flipped(mirroring))).await?);
+        // On a GPU, these small steps would cost more to launch than to do.
+        let [data, verdict] = Self::read(Tensor::from_data(output, &Device::flex()))
+            .map(|part| part.try_into_vec_as::<f32>().expect("the CPU has them at hand"));
+        Ok(Answer { log_odds: Field { shape, data }.flipped(mirroring), verdict: verdict[0] })
     }
 }

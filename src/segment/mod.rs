@@ -14,7 +14,7 @@ mod elementary;
 mod encoded;
 pub mod formulas;
 #[cfg(feature = "compute")]
-mod histogram;
+pub(crate) mod histogram;
 mod inputs;
 #[cfg(feature = "compute")]
 mod marked;

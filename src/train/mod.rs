@@ -10,6 +10,7 @@ mod noise;
 mod parida_episode;
 mod pose;
 mod refiner_episode;
+mod removal;
 mod shapes;
 mod synthetic;
 mod trainer;

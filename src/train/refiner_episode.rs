@@ -10,13 +10,17 @@ use super::encoder_episode::{cross_entropy, soft_dice};
 use super::look::{Look, Scanner};
 use super::marking::{Marking, corrections, spoiled};
 use super::pose::Pose;
+use super::removal::without_organ;
 use crate::network::{CROP, Clues, Encoder, Feature, Placement, Refiner};
 use crate::random::Random;
 use crate::segment::clues::{Crops, FEATURE_CROP, MarkedCrops, Marks, likeness};
 use crate::volume::{Field, Shape, Vector};
 
 const MIX: Mix = Mix { unlabelled: 0.05, outlined: 0.27, shaped: 0.4 };
-const WITH_EXAMPLE: f32 = 0.72;
+const WITH_EXAMPLE: f32 = 0.75;
+/// The share of episodes with an example in which the scan lacks the structure.
+const REMOVED: f32 = 0.16;
+const VERDICT_WEIGHT: f32 = 0.4;
 
 pub struct RefinerEpisode {
     clues: Clues,
@@ -25,6 +29,9 @@ pub struct RefinerEpisode {
     truth: Field<f32>,
     /// The region at each voxel; `None` where the box sticks out of the scan.
     regions: Field<Option<u16>>,
+    /// Whether the structure was taken out. Only the verdict learns from that, so that the refiner still draws what
+    /// is hard to see.
+    removed: bool,
 }
 
 /// One patient's box, as a scanner shows it.
@@ -57,7 +64,10 @@ impl<'a> Study<'a> {
     }
 
     fn see(&self, look: &Look, places: &Field<Vec3A>, random: &mut Random) -> Seen {
-        let [ideal, mask, others] = look.render(places, &self.sets);
+        self.scanned(look.render(places, &self.sets), random)
+    }
+
+    fn scanned(&self, [ideal, mask, others]: [Field<f32>; 3], random: &mut Random) -> Seen {
         let shape: Shape = self.voxels.map(|count| ((count * random.scale(0.9, 1.1)) as usize).min(CROP[0]));
         let through_slices = |mask: &Field<f32>| mask.resized([CROP[0], CROP[1], shape[2]]).resized(CROP);
         Seen {
@@ -102,9 +112,10 @@ impl RefinerEpisode {
         let (painted, relative) = (body.origin.is_painted(), cohort.relative(body, target, random));
         let relative = relative.filter(|_| random.chance(0.6));
         let example_pose = pose.matched(relative.unwrap_or(body), target);
+        let removed = body.origin != Origin::Supervoxels && !body.regions[target].seamless && random.chance(REMOVED);
         // Alignment often lays a structure on a neighbour, which must then be told from it.
-        let neighbour =
-            body.neighbour(target, random).filter(|_| body.origin != Origin::Supervoxels && random.chance(0.13));
+        let misplaced = body.origin != Origin::Supervoxels && random.chance(if removed { 0.35 } else { 0.13 });
+        let neighbour = body.neighbour(target, random).filter(|_| misplaced);
         let pose = neighbour.map_or_else(|| pose.clone(), |neighbour| pose.matched(body, neighbour));
         let apart = if relative.is_some() || neighbour.is_some() { 0.55 } else { 1.0 };
         let error = example_pose.misalignment(random.uniform(0.25, 1.3) * apart, random);
@@ -133,7 +144,19 @@ impl RefinerEpisode {
             (scan_look.paints[target], study.sets[target]) = (None, [0.0; 2]);
         }
         let places = pose.places(crop, |at| at);
-        let scan = study.see(&scan_look, &places, random);
+        let scan = if !removed {
+            study.see(&scan_look, &places, random)
+        } else if painted && random.chance(0.45) {
+            (scan_look.paints[target], study.sets[target]) = (None, [0.0; 2]);
+            study.see(&scan_look, &places, random)
+        } else {
+            let render = |shift| {
+                let [ideal, mask, _] = scan_look.render(&pose.places(crop, |at| at + shift), &study.sets);
+                [ideal, mask]
+            };
+            let nothing = Field::filled(CROP, 0.0);
+            study.scanned([without_organ(render, random), nothing.clone(), nothing], random)
+        };
         // Sometimes withheld, so that the refiner does not lean on an encoder that may be adapted later.
         let likeness = match random.chance(0.5) {
             true => {
@@ -145,7 +168,7 @@ impl RefinerEpisode {
         let Seen { intensities: example, mask: prior, others, .. } = example;
         let clues = Crops { scan: scan.intensities.clone(), example, prior, others, likeness }.clues();
         let marked = MarkedCrops { scan: scan.intensities, marks: Marks::none(), draft: None, others: scan.others };
-        Some(Self { clues, marked, truth: sharpened(&scan.mask), regions: regions(body, &places) })
+        Some(Self { clues, marked, truth: sharpened(&scan.mask), regions: regions(body, &places), removed })
     }
 
     fn with_marks(pose: &Pose, study: &Study, random: &mut Random) -> Option<Self> {
@@ -162,7 +185,7 @@ impl RefinerEpisode {
         let others = if random.chance(0.5) { others } else { Field::filled(CROP, 0.0) };
         let marked =
             MarkedCrops { scan: intensities, marks: marking.marks(&truth, slices, random)?, draft: None, others };
-        Some(Self { clues: marked.clues(), marked, truth, regions })
+        Some(Self { clues: marked.clues(), marked, truth, regions, removed: false })
     }
 
     /// The same box once more, with the refiner's own mask as a draft and a user's corrections of it.
@@ -176,20 +199,25 @@ impl RefinerEpisode {
         let MarkedCrops { scan, marks, others, .. } = &self.marked;
         let marks = corrections(marks.clone(), &draft, &self.truth, random);
         let marked = MarkedCrops { scan: scan.clone(), marks, draft: Some(draft.blurred(1)), others: others.clone() };
-        Some(Self { clues: marked.clues(), marked, truth: self.truth.clone(), regions: self.regions.clone() })
+        let (truth, regions) = (self.truth.clone(), self.regions.clone());
+        Some(Self { clues: marked.clues(), marked, truth, regions, removed: false })
     }
 
-    /// Cross-entropy plus the Dice loss, the Dice of the prediction, and its log-odds.
+    /// The loss on the mask and on the verdict, the mask's Dice, and its log-odds.
     pub fn loss(&self, refiner: &Refiner) -> (Tensor<1>, f32, Tensor<2>) {
         let row = |field: &Field<f32>| {
             Tensor::<2>::from_data(TensorData::new(field.data.clone(), [1, field.data.len()]), &refiner.net.device())
         };
-        let log_odds = refiner.forward(self.clues.clone()).unsqueeze::<2>();
+        let [log_odds, verdict] = Refiner::read(refiner.forward(self.clues.clone()));
         let seen = row(&self.regions.map(|region| f32::from(region.is_some())));
         let truth = row(&self.truth) * seen.clone();
         let dice = soft_dice(sigmoid(log_odds.clone()) * seen.clone(), truth.clone());
-        let loss = (cross_entropy(log_odds.clone(), truth) * seen).mean().mul_scalar(4.0) - dice.clone();
-        (loss.add_scalar(1.0), dice.into_scalar(), log_odds.detach())
+        let of_mask = (cross_entropy(log_odds.clone(), truth) * seen).mean().mul_scalar(4.0) - dice.clone();
+        let dice: f32 = dice.into_scalar();
+        let hit = if self.truth.max() > 0.5 { (2.5 * dice - 0.25).clamp(0.0, 1.0) } else { 0.0 };
+        let of_verdict = cross_entropy(verdict.clone(), verdict.full_like(hit)).mean().mul_scalar(VERDICT_WEIGHT);
+        let loss = if self.removed { of_verdict } else { of_verdict + of_mask.add_scalar(1.0) };
+        (loss, dice, log_odds.detach())
     }
 }
 

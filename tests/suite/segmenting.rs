@@ -5,7 +5,7 @@ use protovox::document::synthetic_subject;
 use protovox::network::Compute;
 use protovox::random::Random;
 use protovox::segment::Method;
-use protovox::volume::{Field, Grid, LabelMap, Volume, Voxels, point};
+use protovox::volume::{Field, Grid, LabelMap, Shape, Volume, Voxels, point};
 
 use crate::support::*;
 
@@ -130,6 +130,22 @@ fn a_structure_beyond_the_scan_is_left_out_or_doubted() {
     let appraisal = predict_on(&Compute::cpu(), Method::Auto, &[&example], &half).appraisal;
     let trusted = appraisal.confidences.iter().filter(|one| !one.doubtful).map(|one| one.label);
     assert_eq!(trusted.collect::<Vec<_>>(), [1, 2], "{appraisal:?}");
+}
+
+#[test]
+fn a_removed_structure_does_not_take_a_labelled_neighbour_like_it() {
+    let (example, random) = (synthetic_subject(1, SMALL), &mut Random::new(&[1]));
+    for (seed, removed) in [(3, 3), (4, 4), (5, 3)] {
+        let whole @ (scan, truth) = &synthetic_subject(seed, SMALL);
+        let hole = truth.values.map(|label| f32::from(label == removed)).blurred(1);
+        let value = |(at, near): (Shape, f32)| match near > 0.0 && [0, removed].contains(&truth.values[at]) {
+            true => 210.0 + 18.0 * f64::from(random.normal()),
+            false => scan.value_at(at),
+        };
+        let found = segment(&example, &with_voxels(scan, Voxels::F64(hole.entries().map(value).collect())));
+        assert!(!found.values.data.contains(&removed), "subject {seed}");
+        assert_dice(&found, &relabelled(whole, |label| if label == removed { 0 } else { label }).1, 88.0);
+    }
 }
 
 #[test]

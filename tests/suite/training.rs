@@ -1,9 +1,10 @@
 use burn::tensor::Device;
 use protovox::document::synthetic_subject;
-use protovox::network::{Model, ModelError, ParidaModel, Tensors};
+use protovox::network::{Model, ModelError, ParidaModel, Refiner, Tensors};
+use protovox::random::Random;
 use protovox::segment::Example;
 use protovox::train::{Checkpoint, Network, Plan, Trainer, TrainingData};
-use protovox::volume::Segments;
+use protovox::volume::{Field, Segments};
 use safetensors::SafeTensors;
 use safetensors::tensor::TensorView;
 
@@ -65,39 +66,41 @@ fn the_shipped_model_is_under_two_megabytes_and_comes_back_whole() {
     assert!(bytes.len() < 2_000_000 && ParidaModel::from_bytes(&bytes).unwrap() == ParidaModel::shipped());
 }
 
-#[test]
-fn a_model_or_checkpoint_of_the_first_format_opens_whole() {
-    // The first format's refiner had 8 of today's 12 inputs for each voxel.
-    let first_format = |bytes: Vec<u8>, format: &str| {
-        let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors();
-        let narrowed = |(name, view): &(String, TensorView)| {
-            let (row, narrow) = (view.data().len() / 97, view.shape() == [97, 32]);
-            let kept = view.data().iter().enumerate().filter(|(at, _)| !narrow || at / row % 12 < 8);
-            (
-                name.clone(),
-                view.dtype(),
-                if narrow { vec![65, 32] } else { view.shape().to_vec() },
-                kept.map(|(_, &byte)| byte).collect(),
-            )
-        };
-        let stored: Vec<(_, _, _, Vec<u8>)> = tensors.iter().map(narrowed).collect();
-        let views =
-            stored.iter().map(|(name, kind, shape, data)| (name, TensorView::new(*kind, shape.clone(), data).unwrap()));
-        safetensors::serialize(views, Some([("format".into(), format.into())].into())).unwrap()
+/// A file as an earlier format stored it. The first one's refiner had 8 of today's 12 inputs for each voxel.
+fn in_format(bytes: &[u8], kind: &str, version: u32) -> Vec<u8> {
+    let tensors = SafeTensors::deserialize(bytes).unwrap().tensors();
+    let narrowed = |(name, view): &(String, TensorView)| {
+        let (row, narrow) = (view.data().len() / 97, version == 1 && view.shape() == [97, 32]);
+        let kept = view.data().iter().enumerate().filter(|(at, _)| !narrow || at / row % 12 < 8);
+        let shape = if narrow { vec![65, 32] } else { view.shape().to_vec() };
+        (name.clone(), view.dtype(), shape, kept.map(|(_, &byte)| byte).collect())
     };
-    let mut model = Model::shipped();
-    model.refiner[0]
-        .chunks_mut(32)
-        .enumerate()
-        .filter(|(row, _)| row % 12 >= 8)
-        .for_each(|(_, weights)| weights.fill(0.0));
-    assert!(Model::from_bytes(&first_format(model.to_bytes(), "protovox model 1")).unwrap() == model);
-    for network in [Network::Encoder, Network::Refiner] {
-        let checkpoint = Checkpoint { model: model.clone(), ..start(network, 1) };
-        assert!(
-            Checkpoint::from_bytes(&first_format(checkpoint.to_bytes(), "protovox checkpoint 1")).unwrap()
-                == checkpoint
-        );
+    let stored: Vec<(_, _, _, Vec<u8>)> = tensors.iter().map(narrowed).collect();
+    let views =
+        stored.iter().map(|(name, kind, shape, data)| (name, TensorView::new(*kind, shape.clone(), data).unwrap()));
+    safetensors::serialize(views, Some([("format".into(), format!("protovox {kind} {version}"))].into())).unwrap()
+}
+
+#[test]
+fn a_model_or_checkpoint_of_an_earlier_format_draws_as_it_did_and_gives_the_usual_verdict() {
+    let (mut model, random) = (Model::shipped(), &mut Random::new(&[1]));
+    let of_marks = model.refiner[0].chunks_mut(32).enumerate().filter(|(row, _)| row % 12 >= 8);
+    of_marks.for_each(|(_, weights)| weights.fill(0.0));
+    let clues = Field::from_fn([16; 3], |_| [0; 12].map(|_| random.normal()));
+    let answer = |model: &Model| {
+        pollster::block_on(Refiner::new(model, &Device::flex()).answer(clues.clone(), [false; 3])).unwrap()
+    };
+    assert!((answer(&model).verdict - Refiner::USUAL_VERDICT).abs() > 0.1);
+    for version in [1, 2] {
+        let opened = Model::from_bytes(&in_format(&model.to_bytes(), "model", version)).unwrap();
+        assert!(answer(&opened).log_odds == answer(&model).log_odds);
+        assert_eq!(answer(&opened).verdict, Refiner::USUAL_VERDICT);
+        assert!(Model { refiner: model.refiner.clone(), ..opened.clone() } == model);
+        for network in [Network::Encoder, Network::Refiner] {
+            let stored = Checkpoint { model: model.clone(), ..start(network, 1) };
+            let checkpoint = Checkpoint::from_bytes(&in_format(&stored.to_bytes(), "checkpoint", version)).unwrap();
+            assert!(checkpoint == Checkpoint { model: opened.clone(), ..stored });
+        }
     }
 }
 

@@ -4,11 +4,13 @@ use super::Findings;
 use super::drawing::Drawing;
 use super::search::Search;
 use crate::segment::Layer;
+use crate::segment::clues::FEATURE_CROP;
+use crate::segment::formulas::sigmoid;
 use crate::segment::masks::claims;
 use crate::volume::{Image, smaller};
 
 /// The lead in merit at which one drawing, or one example, counts e times as much as another.
-const DRAWING_LEAD: f32 = 0.12;
+const DRAWING_LEAD: f32 = 0.15;
 const EXAMPLE_LEAD: f32 = 0.3;
 /// The merit that an example loses if its own mask was drawn from a prompt.
 const ROUGHNESS: f32 = 0.1;
@@ -22,6 +24,10 @@ pub struct Blend {
     pub single: bool,
     /// Of its Dice; `None` if nothing was drawn.
     pub log_odds: Option<f32>,
+    /// The log-odds that the structure is there at all. A lesion has none, as its search has decided that.
+    presence: Option<f32>,
+    /// Of its best drawing.
+    merit: f32,
 }
 
 impl Blend {
@@ -52,12 +58,16 @@ impl Blend {
         }
         let layers = weighted.iter().filter_map(|(drawing, share)| scaled(&drawing.probability, *share));
         let single = examples.iter().all(|(pieces, _)| matches!(pieces[..], [one] if one.scattered.is_none()));
-        let mut blend = Self { label, single, layers: layers.collect(), log_odds: None };
+        let merit = examples.iter().map(best_merit).fold(f32::MIN, f32::max);
+        let mut blend = Self { label, single, layers: layers.collect(), log_odds: None, presence: None, merit };
+        if examples.iter().flat_map(|(pieces, _)| pieces).all(|piece| piece.scattered.is_none()) {
+            blend.presence = mean(&weighted, |drawing| drawing.evidence.presence());
+        }
         // However well a lump is drawn, it may be the wrong one.
         let scores =
             examples.iter().flat_map(|(pieces, _)| pieces).map(|piece| piece.scattered.unwrap_or(f32::INFINITY));
         let right_lump = 0.6 * scores.fold(f32::MIN, f32::max) + 0.6;
-        blend.log_odds = blend.estimate(&weighted).map(|odds| odds.min(right_lump.max(-1.0)));
+        blend.log_odds = mean(&weighted, |drawing| blend.estimate(drawing)).map(|odds| odds.min(right_lump.max(-1.0)));
         blend
     }
 
@@ -71,18 +81,40 @@ impl Blend {
             self.layers.iter().filter_map(|layer| scaled(layer, 1.0 - share)).chain(scaled(other, share)).collect();
     }
 
-    /// The drawings' estimates, averaged by their weight and size.
-    fn estimate(&self, weighted: &[(&Drawing, f32)]) -> Option<f32> {
-        let (mut sum, mut total) = (0.0, 0.0);
-        for (drawing, share) in weighted {
-            let coarse = drawing.coarse();
-            let kept =
-                coarse.values.sum_with(&claims(&self.masks(), &coarse.grid), smaller) / coarse.values.sum().max(1e-6);
-            let weight = share * coarse.mass() as f32;
-            (sum, total) = (sum + weight * drawing.evidence.dice_log_odds(kept), total + weight);
-        }
-        (total > 0.0).then(|| sum / total)
+    /// An estimate of the Dice, which is no higher than the chance that the structure is there. What a better label
+    /// has drawn as well is likely to be that one's.
+    pub fn confidence(&self, all: &[Self]) -> Option<f32> {
+        let better = all.iter().filter(|other| other.label != self.label && other.merit > self.merit);
+        let presence = |odds| odds - 10.0 * better.map(|other| self.overlap(other).powi(2)).sum::<f32>();
+        Some(sigmoid(self.log_odds?.min(self.presence.map_or(f32::INFINITY, presence))))
     }
+
+    /// Their Dice.
+    fn overlap(&self, other: &Self) -> f32 {
+        let shared = |layer: &Image| {
+            let coarse = layer.resized(FEATURE_CROP);
+            coarse.mass() * f64::from(claims(&other.masks(), &coarse.grid).weighted_mean(&coarse.values))
+        };
+        let both: f64 = self.layers.iter().chain(&other.layers).map(Image::mass).sum();
+        (2.0 * self.layers.iter().map(shared).sum::<f64>() / both.max(f64::MIN_POSITIVE)) as f32
+    }
+
+    /// What one of its drawings says of its Dice.
+    fn estimate(&self, drawing: &Drawing) -> f32 {
+        let coarse = drawing.coarse();
+        let kept = coarse.values.sum_with(&claims(&self.masks(), &coarse.grid), smaller);
+        drawing.evidence.dice_log_odds(kept / coarse.values.sum().max(1e-6))
+    }
+}
+
+/// Averaged by the drawings' weight and size; `None` if they are empty.
+fn mean(weighted: &[(&Drawing, f32)], value: impl Fn(&Drawing) -> f32) -> Option<f32> {
+    let (mut sum, mut total) = (0.0, 0.0);
+    for (drawing, share) in weighted {
+        let weight = share * drawing.probability.mass() as f32;
+        (sum, total) = (sum + weight * value(drawing), total + weight);
+    }
+    (total > 0.0).then(|| sum / total)
 }
 
 fn scaled(probability: &Image, share: f32) -> Option<Image> {

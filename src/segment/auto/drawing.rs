@@ -2,7 +2,7 @@
 
 use super::evidence::{Evidence, Look};
 use crate::align::{Pattern, Sought, Warp};
-use crate::network::{CROP, DeviceError, Refiner};
+use crate::network::{Answer, CROP, DeviceError, Refiner};
 use crate::segment::Step;
 use crate::segment::clues::{Appearance, Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
@@ -10,7 +10,9 @@ use crate::segment::masks::{claims, without_strays};
 use crate::volume::{Field, Grid, Image, larger, point};
 
 /// Added to the log-odds, since drawings that are blended shrink to what they share.
-const BIAS: f32 = 0.2;
+const BIAS: f32 = 0.35;
+/// The merit of having been redrawn, which makes a drawing better than its evidence shows.
+const REDRAWN_MERIT: f32 = 0.15;
 
 /// What is needed to draw one piece of one example's structure.
 pub struct Draughtsman<'a> {
@@ -32,11 +34,12 @@ pub struct Drawing {
     pub in_view: f32,
     /// Only of a structure that is a lump.
     pub look: Option<Look>,
+    pub redrawn: bool,
 }
 
 impl Drawing {
     pub fn merit(&self) -> f32 {
-        self.evidence.merit()
+        self.evidence.merit() + REDRAWN_MERIT * f32::from(self.redrawn)
     }
 
     /// Fine enough to compare with other drawings.
@@ -51,9 +54,16 @@ impl Drawing {
     }
 }
 
+/// The box in which a warp puts a piece, and what the refiner is to see in it.
+struct Setting {
+    grid: Grid,
+    in_scan: Field<f32>,
+    in_view: f32,
+    crops: Crops,
+}
+
 impl Draughtsman<'_> {
-    /// The box in which a warp puts the piece, where that is within the scan, and what the refiner is to see in it.
-    fn crops(&self, warp: &Warp) -> Option<(Grid, Field<f32>, Crops)> {
+    fn setting(&self, warp: &Warp) -> Option<Setting> {
         let Sought { example, mask, scan, .. } = self.sought;
         let bounds = warp.carried_bounds(mask);
         if bounds.is_empty() {
@@ -65,7 +75,8 @@ impl Draughtsman<'_> {
         // The mask of something thinner than a voxel never reaches one.
         let peak = prior.max().max(1e-6);
         let prior = prior.map(|share| share / peak);
-        if in_scan.weighted_mean(&prior) < 0.02 {
+        let in_view = in_scan.weighted_mean(&prior);
+        if in_view < 0.02 {
             return None;
         }
         let source = warp.moving_box(&places);
@@ -82,7 +93,7 @@ impl Draughtsman<'_> {
             },
             prior,
         };
-        Some((grid, in_scan, crops))
+        Some(Setting { grid, in_scan, in_view, crops })
     }
 
     fn likeness(&self, warp: &Warp, grid: &Grid, prior: &Field<f32>) -> Field<f32> {
@@ -100,17 +111,19 @@ impl Draughtsman<'_> {
 
     /// `None` if the warp carries the structure out of the scan.
     pub async fn draw(&self, warp: &Warp, mirroring: [bool; 3]) -> Result<Option<Drawing>, DeviceError> {
-        let Some((grid, in_scan, crops)) = self.crops(warp) else { return Ok(None) };
-        let log_odds = match self.without {
-            Some(Step::Refiner) => crops.prior.map(|share| 12.0 * share - 6.0),
-            _ => self.refiner.log_odds(crops.clues().flipped(mirroring)).await?.flipped(mirroring),
+        let Some(Setting { grid, in_scan, in_view, crops }) = self.setting(warp) else { return Ok(None) };
+        let Answer { log_odds, verdict } = match self.without {
+            Some(Step::Refiner) => {
+                Answer { log_odds: crops.prior.map(|share| 12.0 * share - 6.0), verdict: Refiner::USUAL_VERDICT }
+            }
+            _ => self.refiner.answer(crops.clues(), mirroring).await?,
         };
         let probability = Image::new(
             grid,
             without_strays(&log_odds.zip(&in_scan, |odds, inside| sigmoid(odds + BIAS) * inside), &crops.prior),
         );
-        let evidence = Evidence::gather(&probability, &crops, &in_scan, &self.sought);
+        let evidence = Evidence::gather(&probability, verdict, &crops, &in_scan, &self.sought);
         let look = self.lump.as_ref().map(|_| Look::new(&probability.values, &crops));
-        Ok(Some(Drawing { probability, evidence, in_view: in_scan.weighted_mean(&crops.prior), look }))
+        Ok(Some(Drawing { probability, evidence, in_view, look, redrawn: false }))
     }
 }

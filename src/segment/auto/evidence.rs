@@ -8,10 +8,15 @@ use crate::segment::histogram::Histogram;
 use crate::segment::masks::overlap;
 use crate::volume::{Field, Image};
 
+/// The share of the example from which a structure should be plain to see.
+const PLAIN_SIZE: f64 = 0.005;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Evidence {
     /// The Dice that the refiner's own probabilities expect.
     pub sureness: f32,
+    /// The refiner's log-odds that it has drawn the right thing.
+    verdict: f32,
     /// The Dice between the drawing and the carried mask.
     shape: f32,
     /// The correlation between the scan and the aligned example, around the structure.
@@ -22,12 +27,14 @@ pub struct Evidence {
     distance: f32,
     /// How much larger or smaller it is than expected, as a logarithm.
     pub size: f32,
+    /// How much smaller than [`PLAIN_SIZE`] the structure is, as a logarithm. Small ones look poor even when right.
+    smallness: f32,
     /// The share of it that other structures claim.
     pub contested: f32,
 }
 
 impl Evidence {
-    pub fn gather(probability: &Image, crops: &Crops, in_scan: &Field<f32>, sought: &Sought) -> Self {
+    pub fn gather(probability: &Image, verdict: f32, crops: &Crops, in_scan: &Field<f32>, sought: &Sought) -> Self {
         let found = Image::new(probability.grid, probability.values.map(|share| f32::from(share > 0.5)));
         let (prior, coverage) =
             (crops.prior.zip(in_scan, |share, inside| share * inside), in_scan.resized(FEATURE_CROP));
@@ -37,12 +44,15 @@ impl Evidence {
         let expected = sought.expected_volume() * f64::from(prior.sum() / crops.prior.sum());
         Self {
             sureness: expected_dice(&probability.values),
+            verdict: verdict.clamp(-4.0, 12.0),
             shape: overlap(&prior, &found.values),
             context: scan.correlation(&example, &weights),
             likeness: crops.likeness.weighted_mean(&found.values.resized(FEATURE_CROP)),
             distance: (found.grid.centre().distance(sought.expected_place())
                 / found.grid.extent().element_product().cbrt()) as f32,
             size: ((found.mass() / expected).ln().abs() as f32).min(1.5),
+            smallness: (PLAIN_SIZE * sought.example.grid.extent().element_product() / sought.mask.mass()).ln().max(0.0)
+                as f32,
             contested: 0.0,
         }
     }
@@ -52,10 +62,24 @@ impl Evidence {
         2.0 * kept + 5.0 * self.sureness + 5.0 * self.shape - 1.7 * self.contested - 0.4 * self.size - 8.5
     }
 
+    /// Whether no other place is worth trying.
+    pub fn is_sure(&self) -> bool {
+        self.sureness > 0.94 && self.verdict > 6.0 && self.dice_log_odds(1.0) > 2.1
+    }
+
+    /// The log-odds that the scan has the structure, if this is the best that can be found of it.
+    pub fn presence(&self) -> f32 {
+        let Self { verdict, context, distance, size, smallness, .. } = *self;
+        0.25 * verdict + 10.4 * context - 6.2 * distance - 1.4 * size + 1.7 * smallness - 3.6
+    }
+
     /// Higher is better. Only differences mean anything.
     pub fn merit(&self) -> f32 {
-        let Self { sureness, shape, context, likeness, distance, size, contested } = *self;
-        1.2 * context + 0.5 * sureness + 0.35 * likeness + 0.4 * shape - 0.3 * contested - 0.15 * distance - 0.12 * size
+        let Self { sureness, verdict, shape, context, likeness, distance, size, contested, .. } = *self;
+        1.2 * context + 0.5 * sureness + 0.07 * verdict.min(7.0) + 0.35 * likeness + 0.4 * shape
+            - 0.3 * contested
+            - 0.15 * distance
+            - 0.12 * size
     }
 }
 

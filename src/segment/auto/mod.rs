@@ -20,7 +20,6 @@ use self::second_opinion::add_second_opinion;
 use super::clues::Appearance;
 use super::doubt::suspicion;
 use super::encoded::Encoded;
-use super::formulas::sigmoid;
 use super::marked::Marked;
 use super::together::{Tally, together};
 use super::{Appraisal, Confidence, Example, Layer, Prediction, Progress, Stage, Step};
@@ -29,7 +28,7 @@ use crate::network::{DeviceError, Refiner};
 use crate::volume::Image;
 
 /// Below this confidence, a structure is most likely absent. What was drawn for it shows only as doubt.
-const HOPELESS: f32 = 0.15;
+const HOPELESS: f32 = 0.12;
 
 /// What one example has found in one scan. It does not depend on the other examples.
 pub struct Findings {
@@ -69,23 +68,34 @@ impl Findings {
         });
         let draughtsmen: Vec<_> = draughtsmen.collect();
         let mut searches: Vec<_> = masks.iter().map(|&(label, _)| Search { label, ..Search::default() }).collect();
-        let located = Tally::start(Stage::Locating, masks.len(), progress);
-        together(searches.iter_mut().zip(&draughtsmen), async |(search, draughtsman): (&mut Search, _)| {
-            search.locate(draughtsman).await.map(|()| located.add())
-        })
-        .await?;
-        let leader = |search: &Search| Some((search.label, search.drawings.first()?.probability.clone()));
-        let leaders: Vec<_> = searches.iter().filter_map(leader).collect();
+        let located = Tally::start(Stage::Locating, 2 * masks.len(), progress);
+        round(&mut searches, &draughtsmen, &located, async |search, draughtsman, _| search.expect(draughtsman).await)
+            .await?;
+        round(&mut searches, &draughtsmen, &located, Search::look_around).await?;
         let refined = Tally::start(Stage::Refining, masks.len(), progress);
-        together(searches.iter_mut().zip(&draughtsmen), async |(search, draughtsman): (&mut Search, _)| {
-            let rivals: Vec<_> =
-                leaders.iter().filter(|(label, _)| *label != search.label).map(|(_, mask)| mask).collect();
-            search.redraw(draughtsman, &rivals).await?;
-            search.roam(draughtsman).await.map(|()| refined.add())
+        round(&mut searches, &draughtsmen, &refined, async |search, draughtsman, rivals| {
+            search.redraw(draughtsman, rivals).await?;
+            search.roam(draughtsman).await
         })
         .await?;
         Ok(Self { searches, rough: example.drawn.clone(), resemblance: alignment.resemblance })
     }
+}
+
+/// One step of every search, each with the best drawings of the other labels so far.
+async fn round<'a>(
+    searches: &mut [Search],
+    draughtsmen: &[Draughtsman<'a>],
+    tally: &Tally<'_>,
+    step: impl AsyncFn(&mut Search, &Draughtsman<'a>, &[&Image]) -> Result<(), DeviceError> + Sync,
+) -> Result<(), DeviceError> {
+    let leader = |search: &Search| Some((search.label, search.drawings.first()?.probability.clone()));
+    let leaders: Vec<_> = searches.iter().filter_map(leader).collect();
+    let each = async |(search, draughtsman): (&mut Search, _)| {
+        let rivals: Vec<_> = leaders.iter().filter(|(label, _)| *label != search.label).map(|(_, mask)| mask).collect();
+        step(search, draughtsman, &rivals).await.map(|()| tally.add())
+    };
+    together(searches.iter_mut().zip(draughtsmen), each).await.map(drop)
 }
 
 /// One prediction from what each example has found.
@@ -106,11 +116,11 @@ pub(super) async fn conclude(
         }
         let alternatives: Vec<_> =
             searches().filter(|search| search.label == label).flat_map(|search| &search.passed_over).collect();
-        Ok((suspicion(marked.scan, &blend.masks(), &alternatives, blend.log_odds.map_or(0.0, sigmoid)), blend))
+        let confidence = blend.confidence(&blends);
+        Ok((suspicion(marked.scan, &blend.masks(), &alternatives, confidence.unwrap_or(0.0)), confidence, blend))
     };
     let (mut prediction, mut confidences) = (Prediction::default(), Vec::new());
-    for (doubts, Blend { label, layers, log_odds, .. }) in together(&blends, settle).await? {
-        let confidence = log_odds.map(sigmoid);
+    for (doubts, confidence, Blend { label, layers, .. }) in together(&blends, settle).await? {
         prediction.doubts.extend(doubts);
         if confidence.is_some_and(|confidence| confidence > HOPELESS) {
             prediction.layers.extend(layers.into_iter().map(|probability| Layer { label, probability }));

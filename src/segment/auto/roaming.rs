@@ -13,6 +13,8 @@ const DRAWN: usize = 5;
 const SETTLED: f32 = 1.0;
 /// A lump that scores this much is kept beside the best, unless the example has much the same there.
 const SURE: f32 = 2.0;
+/// A lump that scores less is not kept, even if there is no other.
+const UNLIKELY: f32 = -3.5;
 /// A lump whose intensities share less than this with the example's is something else.
 const LEAST_TONE: f32 = 0.1;
 /// A structure this clear is taken to be absent if no lump is found and its drawing in place scores less than this.
@@ -46,7 +48,7 @@ impl Search {
             );
         }
         // The less the example's structure is like a lesion, the more it takes to leave its place.
-        let least = in_place.max(4.0 - 10.0 * pattern.clarity);
+        let least = in_place.max(4.0 - 10.0 * pattern.clarity).max(UNLIKELY);
         found.retain(|(score, ..)| *score > least);
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         let Some(&(best, ..)) = found.first() else {

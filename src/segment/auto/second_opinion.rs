@@ -9,6 +9,8 @@ use crate::volume::{Bounds, Image};
 
 /// The most weight that it gets: it can tip what the drawings doubt, but not overrule them.
 const MOST_WEIGHT: f32 = 0.45;
+/// A structure this many times as long as it is wide is a tube, of which a few clicks say too little.
+const TUBE: f32 = 2.5;
 
 pub(super) async fn add_second_opinion(
     blend: &mut Blend,
@@ -21,6 +23,11 @@ pub(super) async fn add_second_opinion(
     let scan = marked.scan;
     let found = blend.layers.iter().fold(Bounds::EMPTY, |all, layer| all.union(layer.grid.bounds_in(&scan.grid)));
     let grid = scan.grid.spanning(found.with_surroundings(), CROP);
+    let mut sides = (found.size() * scan.grid.spacing().as_vec3a()).to_array();
+    sides.sort_by(f32::total_cmp);
+    if sides[2] > TUBE * sides[1] {
+        return Ok(());
+    }
     let mask = Image::new(grid, claims(&blend.masks(), &grid));
 
     // Where a structure borders on other labels, the example knows best what divides them.

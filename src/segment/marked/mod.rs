@@ -95,7 +95,7 @@ impl Marked<'_> {
             draft,
         };
         let mirroring = [0, 1, 2].map(|axis| turn >> axis & 1 == 1);
-        let log_odds = self.refiner.log_odds(crops.clues().flipped(mirroring)).await?.flipped(mirroring);
+        let log_odds = self.refiner.answer(crops.clues(), mirroring).await?.log_odds;
         let (in_scan, marks) = (self.scan.coverage(&grid), &crops.marks);
         let allowed = |at| in_scan[at] * (1.0 - marks.outside[at]);
         let probability = Field::from_fn(CROP, |at| sigmoid(log_odds[at]).max(marks.inside[at]) * allowed(at));
