@@ -34,7 +34,7 @@ pub struct Cohort {
 }
 
 impl Cohort {
-    pub fn new(data: &TrainingData, seed: u64, step: u64) -> Self {
+    pub fn new(data: &TrainingData, seed: u64) -> Self {
         let divide =
             |(number, scan)| Body::from_supervoxels(scan, &mut Stream::Supervoxels.random(seed, number as u64));
         let unlabelled: Vec<Body> = data.scans.par_iter().enumerate().map(divide).collect();
@@ -43,16 +43,14 @@ impl Cohort {
         let shape = |((grid, structures), number): (&(_, Vec<_>), u64)| {
             shaped_body(grid, structures, &labels, &unlabelled, &mut Stream::Shapes.random(seed, number))
         };
-        let mut cohort = Self {
+        Self {
             seed,
             textures: Textures::new(&mut Stream::Textures.random(seed, 0)),
             shaped: data.shapes.iter().zip(0..).map(shape).collect(),
             unlabelled,
             outlined: data.outlined.iter().map(|(scan, structures)| Body::from_outlines(scan, structures)).collect(),
             synthetic: BTreeMap::new(),
-        };
-        cohort.advance_to(step);
-        cohort
+        }
     }
 
     pub fn advance_to(&mut self, step: u64) {

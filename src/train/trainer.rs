@@ -63,7 +63,7 @@ impl Trainer {
         Self {
             plan: from.plan,
             step: from.step,
-            cohort: Cohort::new(data, from.plan.seed, from.step),
+            cohort: Cohort::new(data, from.plan.seed),
             encoder: Encoder::new(&from.model, device),
             threshold: Tensor::from_floats([from.model.threshold], device),
             refiner: Refiner::new(&from.model, device),
@@ -78,6 +78,7 @@ impl Trainer {
     }
 
     pub fn step(&mut self) -> Pending {
+        self.cohort.advance_to(self.step);
         match self.plan.network {
             Network::Encoder => {
                 let episode = self.encoder_episode();
@@ -89,7 +90,8 @@ impl Trainer {
     }
 
     /// The views and masks of the next step, in a plan that trains the encoder.
-    pub fn encoder_episode(&self) -> EncoderEpisode {
+    pub fn encoder_episode(&mut self) -> EncoderEpisode {
+        self.cohort.advance_to(self.step);
         EncoderEpisode::random(&self.cohort, &mut Stream::Episodes.random(self.plan.seed, self.step))
     }
 
@@ -115,7 +117,6 @@ impl Trainer {
             *layer = muon.step(rate, layer.clone().mul_scalar(1.0 - rate * WEIGHT_DECAY), ahead, None).0;
         });
         self.step += 1;
-        self.cohort.advance_to(self.step);
         report
     }
 

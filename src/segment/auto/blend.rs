@@ -85,18 +85,17 @@ impl Blend {
     /// has drawn as well is likely to be that one's.
     pub fn confidence(&self, all: &[Self]) -> Option<f32> {
         let better = all.iter().filter(|other| other.label != self.label && other.merit > self.merit);
-        let presence = |odds| odds - 10.0 * better.map(|other| self.overlap(other).powi(2)).sum::<f32>();
-        Some(sigmoid(self.log_odds?.min(self.presence.map_or(f32::INFINITY, presence))))
+        let coarse = Vec::from_iter(self.layers.iter().map(|layer| layer.resized(FEATURE_CROP)));
+        let taken: f32 = better.map(|other| other.dice_with(&coarse).powi(2)).sum();
+        Some(sigmoid(self.log_odds?.min(self.presence.map_or(f32::INFINITY, |odds| odds - 10.0 * taken))))
     }
 
-    /// Their Dice.
-    fn overlap(&self, other: &Self) -> f32 {
-        let shared = |layer: &Image| {
-            let coarse = layer.resized(FEATURE_CROP);
-            coarse.mass() * f64::from(claims(&other.masks(), &coarse.grid).weighted_mean(&coarse.values))
-        };
-        let both: f64 = self.layers.iter().chain(&other.layers).map(Image::mass).sum();
-        (2.0 * self.layers.iter().map(shared).sum::<f64>() / both.max(f64::MIN_POSITIVE)) as f32
+    fn dice_with(&self, layers: &[Image]) -> f32 {
+        let shared =
+            |layer: &Image| layer.mass() * f64::from(claims(&self.masks(), &layer.grid).weighted_mean(&layer.values));
+        let shared: f64 = layers.iter().map(shared).sum();
+        let both = || self.layers.iter().chain(layers).map(Image::mass).sum::<f64>();
+        if shared > 0.0 { (2.0 * shared / both()) as f32 } else { 0.0 }
     }
 
     /// What one of its drawings says of its Dice.
