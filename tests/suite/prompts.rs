@@ -9,7 +9,7 @@ use protovox::metrics::{click, draw_boxes, label_slices};
 use protovox::network::{Compute, Model};
 use protovox::random::Random;
 use protovox::segment::{Segmenter, Settings, prepare};
-use protovox::volume::{Field, LabelMap, Segments, Volume, point};
+use protovox::volume::{Field, LabelMap, Segments, Volume, Voxels, point};
 
 use crate::support::*;
 
@@ -53,7 +53,7 @@ fn a_box_closely_around_another_gives_the_wall_around_its_cavity() {
     let radius = |at| (grid.world(point(at)) * glam::DVec3::new(1.0, 1.1, 0.9)).length();
     let values = Field::from_fn(grid.shape, |at| if radius(at) < 22.0 { 1 } else { 2 * u16::from(radius(at) < 31.0) });
     let scan = values.map(|label| [450.0, 800.0, 200.0][usize::from(label)] + 25.0 * random.normal());
-    let (volume, truth) = (Volume::new(grid, protovox::volume::Voxels::F32(scan.data)), LabelMap { grid, values });
+    let (volume, truth) = (Volume::new(grid, Voxels::F32(scan.data)), LabelMap { grid, values });
     let mut annotation = Annotation::default();
     for drawn in draw_boxes(&truth, random) {
         annotation.prompt(drawn.label).boxes.push(drawn.on(&grid).unwrap());
@@ -69,6 +69,34 @@ fn one_click_gives_a_whole_structure() {
         annotation.prompt(label).inside.push(truth.grid.world(point(stroke.voxels[0])));
     }
     assert_dice(&complete(&volume, &annotation), &truth, 80.0);
+}
+
+/// The subject with a ball in its largest structure, which is brighter than that by `step`.
+fn with_ball(radius: f64, step: f64) -> (Volume, LabelMap) {
+    let (volume, organs) = subject();
+    let centre = organs.grid.world(organs.bounds()[&1].centre());
+    let values =
+        Field::from_fn(organs.grid.shape, |at| u16::from(organs.grid.world(point(at)).distance(centre) < radius));
+    let scan = Field::from_fn(values.shape, |at| volume.value_at(at) + step * f64::from(values[at]));
+    (with_voxels(&volume, Voxels::F64(scan.data)), LabelMap { grid: organs.grid, values })
+}
+
+#[test]
+fn a_click_in_a_small_lesion_does_not_give_the_organ_around_it() {
+    for step in [-120.0, 250.0] {
+        let ((volume, truth), mut annotation) = (with_ball(9.0, step), Annotation::default());
+        annotation.prompt(1).inside.push(truth.grid.world(truth.bounds()[&1].centre()));
+        assert_dice(&complete(&volume, &annotation), &truth, 90.0);
+    }
+}
+
+#[test]
+fn a_box_around_something_faint_is_not_left_empty() {
+    for radius in [12.0, 20.0] {
+        let ((volume, truth), mut annotation) = (with_ball(radius, 5.0), Annotation::default());
+        annotation.prompt(1).boxes.extend(draw_boxes(&truth, &mut Random::new(&[1]))[0].on(&volume.grid));
+        assert_dice(&complete(&volume, &annotation), &truth, 35.0);
+    }
 }
 
 #[test]
@@ -122,7 +150,7 @@ fn whole_masks_and_small_lesions_are_not_sparse_unless_the_user_says_so() {
         let labels =
             LabelMap { grid: truth.grid, values: Field::from_fn(truth.grid.shape, |at| u16::from(inside(at))) };
         let values = Field::from_fn(truth.grid.shape, |at| if inside(at) { 950.0 } else { volume.value_at(at) });
-        let volume = with_voxels(&volume, protovox::volume::Voxels::F64(values.data));
+        let volume = with_voxels(&volume, Voxels::F64(values.data));
         assert_eq!(coverage(&volume, &labels, Sparse::Auto), []);
         assert_eq!(coverage(&volume, &labels, Sparse::Yes), [(1, count, false)]);
     }

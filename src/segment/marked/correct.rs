@@ -33,7 +33,8 @@ impl Marked<'_> {
         let bounds = own.union(drawn.padded(0.15 * own.size() * f32::from(adds)));
         let mut redrawn = self
             .draw(piece, bounds.with_surroundings(), Some(draft), &others, all.inside.len() + all.outside.len())
-            .await?;
+            .await?
+            .probability;
         let cramped = redrawn.values.bounds_where(|share| share > 0.5);
         if cramped.min.min_element() <= 1.0 || cramped.max.cmpge(point(CROP) - 2.0).any() {
             redrawn = self.redraw(piece, &redrawn, &others).await?;
@@ -44,7 +45,7 @@ impl Marked<'_> {
             // The refiner trusts a draft too much to give up its middle, so the thing under the stroke is drawn and taken out.
             let other = Prompt { inside: latest.outside.clone(), outside: all.inside.clone(), ..Prompt::default() };
             let bounds = redrawn.grid.bounds_in(&self.scan.grid);
-            let unwanted = self.draw(Piece { prompt: &other, within: None }, bounds, None, &[], 0).await?;
+            let unwanted = self.draw(Piece { prompt: &other, within: None }, bounds, None, &[], 0).await?.probability;
             redrawn.values = redrawn
                 .values
                 .zip(&unwanted.values.blurred(1), |share, unwanted| share.min(1.0 - 1.5 * unwanted).max(0.0));

@@ -12,12 +12,15 @@ use super::clues::MarkedCrops;
 use super::formulas::sigmoid;
 use super::masks::{claims, without_strays};
 use crate::annotation::Prompt;
-use crate::network::{CROP, DeviceError, Refiner};
+use crate::network::{Answer, CROP, DeviceError, Refiner};
 use crate::random::Random;
 use crate::volume::{Bounds, Field, Grid, Image, point};
 
 /// The share of a first drawing that remains in the second.
 const KEPT: f32 = 0.3;
+/// A structure fills at least this share of a box around it, unless that takes more than this boost to its log-odds.
+const LEAST_FILL: f32 = 0.15;
+const MOST_BOOST: f32 = 2.0;
 
 pub struct Marked<'a> {
     pub refiner: &'a Refiner,
@@ -31,6 +34,12 @@ struct Piece<'a> {
     within: Option<&'a Grid>,
 }
 
+struct Drawn {
+    probability: Image,
+    /// See [`Answer::verdict`].
+    verdict: f32,
+}
+
 impl Marked<'_> {
     /// Draws the structure that a few clicks deep within a rough mask lie in. `None` if the mask is empty.
     pub async fn draw_from_core(&self, mask: &Image, others: &[&Image]) -> Result<Option<Image>, DeviceError> {
@@ -40,7 +49,7 @@ impl Marked<'_> {
         let core: Vec<_> =
             depths.entries().filter(|&(_, depth)| depth >= least).map(|(at, _)| mask.grid.world(point(at))).collect();
         let prompt = Prompt { inside: (0..6).map(|_| *random.pick(&core)).collect(), ..Prompt::default() };
-        Ok(Some(self.draw(Piece { prompt: &prompt, within: None }, bounds, None, others, 0).await?))
+        Ok(Some(self.draw(Piece { prompt: &prompt, within: None }, bounds, None, others, 0).await?.probability))
     }
 
     /// The box around a piece's marks, in the scan's voxels.
@@ -60,7 +69,7 @@ impl Marked<'_> {
             self.room_for(first, known)
         };
         let Some(bounds) = bounds else { return Ok(first.clone()) };
-        let again = self.draw(piece, bounds, Some(first), others, 4).await?;
+        let again = self.draw(piece, bounds, Some(first), others, 4).await?.probability;
         let (earlier, seen) = (first.resampled_or_zero(&again.grid).values, first.coverage(&again.grid));
         let mean = Field::from_fn(CROP, |at| again.values[at] + KEPT * seen[at] * (earlier[at] - again.values[at]));
         Ok(Image::new(again.grid, mean))
@@ -84,7 +93,7 @@ impl Marked<'_> {
         draft: Option<&Image>,
         others: &[&Image],
         turn: usize,
-    ) -> Result<Image, DeviceError> {
+    ) -> Result<Drawn, DeviceError> {
         let grid = self.scan.grid.spanning(bounds, CROP);
         let sharp = |shares: Field<f32>| shares.map(|share| f32::from(share > 0.5)).blurred(1);
         let draft = draft.map(|draft| sharp(draft.resampled_or_zero(&grid).values)).filter(|draft| draft.max() > 0.3);
@@ -95,13 +104,25 @@ impl Marked<'_> {
             draft,
         };
         let mirroring = [0, 1, 2].map(|axis| turn >> axis & 1 == 1);
-        let log_odds = self.refiner.answer(crops.clues(), mirroring).await?.log_odds;
+        let Answer { log_odds, verdict } = self.refiner.answer(crops.clues(), mirroring).await?;
         let (in_scan, marks) = (self.scan.coverage(&grid), &crops.marks);
+        let boost = piece.within.map_or(0.0, |_| boost_to_fill(&log_odds, &marks.outside));
         let allowed = |at| in_scan[at] * (1.0 - marks.outside[at]);
-        let probability = Field::from_fn(CROP, |at| sigmoid(log_odds[at]).max(marks.inside[at]) * allowed(at));
+        let probability = Field::from_fn(CROP, |at| sigmoid(log_odds[at] + boost).max(marks.inside[at]) * allowed(at));
         // A piece that holds a mark is no stray.
         let anchor =
             Field::from_fn(CROP, |at| 300.0 * marks.inside[at] + crops.draft.as_ref().map_or(0.0, |draft| draft[at]));
-        Ok(Image::new(grid, without_strays(&probability, &anchor)))
+        Ok(Drawn { probability: Image::new(grid, without_strays(&probability, &anchor)), verdict })
     }
+}
+
+/// A box says that something is there. Without a clear edge, the refiner alone would leave it nearly empty.
+fn boost_to_fill(log_odds: &Field<f32>, outside: &Field<f32>) -> f32 {
+    let within = log_odds.data.iter().zip(&outside.data).filter(|&(_, &outside)| outside < 0.5);
+    let mut lacking: Vec<f32> = within.map(|(odds, _)| -odds).collect();
+    if lacking.is_empty() {
+        return 0.0;
+    }
+    let rank = (LEAST_FILL * lacking.len() as f32) as usize;
+    lacking.select_nth_unstable_by(rank, f32::total_cmp).1.clamp(0.0, MOST_BOOST)
 }
