@@ -97,7 +97,9 @@ fn boxes_segment_their_own_scan_and_others_however_the_text_is_saved() {
         );
     }
     let windows = format!("\u{feff}{}", boxes.replace('\n', "\r\n"));
-    for bytes in [windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()] {
+    let floats = boxes.replace("0,", "0.0,").replace("1,", "1.0,");
+    assert!(floats != boxes);
+    for bytes in [windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes(), floats.into()] {
         folder.write("boxes.json", &bytes);
         folder.run(0, "segment images/1.nii.gz --boxes images/1.nii.gz boxes.json -o again.nii.gz");
         assert!(folder.bytes("again.nii.gz") == folder.bytes("out/1_mask.nii.gz"));
@@ -105,6 +107,8 @@ fn boxes_segment_their_own_scan_and_others_however_the_text_is_saved() {
     let mistakes = [
         ("[]", "no box"),
         ("{", "not a list of boxes"),
+        (r#"[{"label": 1, "min": [0, 0.5, 0], "max": [9, 9, 9]}]"#, "0.5 cannot be"),
+        (r#"[{"label": 1, "min": [0, -1, 0], "max": [9, 9, 9]}]"#, "-1 cannot be"),
         (r#"[{"label": 1, "min": [0, 0, 0], "max": [9, 9, 24]}]"#, "beyond the scan"),
     ];
     for (text, cause) in mistakes {

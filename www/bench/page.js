@@ -33,8 +33,12 @@ export async function pageFeatures(size) {
   const [server, browser] = [await serve(), await launchChromium(["--disable-gpu"])];
   const context = await browser.newContext({ viewport: { width: 1280, height: 720 } });
   await context.addInitScript(watchMainThread);
-  const [user, times] = [await User.arriving(context, server.url), {}];
+  const [user, times] = [new User(await context.newPage()), {}];
   const { page } = user;
+  // A browser that is still starting takes the cores from the page, which would count as a block.
+  await page.waitForTimeout(2000);
+  await page.goto(server.url);
+  await user.idle();
   page.setDefaultTimeout(600_000);
   page.on("dialog", (dialog) => dialog.accept());
   const time = async (name, work) => {

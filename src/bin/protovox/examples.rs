@@ -9,6 +9,7 @@ use protovox::document::{Annotated, Document};
 use protovox::formats::stem;
 use protovox::segment::prepare;
 use protovox::volume::{LabelTable, Segments, Volume};
+use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::files::{self, About};
@@ -99,17 +100,39 @@ impl Arguments {
     }
 }
 
+#[derive(Deserialize)]
+struct WrittenBox {
+    label: Whole<u16>,
+    min: [Whole<usize>; 3],
+    max: [Whole<usize>; 3],
+}
+
+/// Programs that compute boxes often write 8 as 8.0.
+#[derive(Deserialize)]
+#[serde(try_from = "f64", bound = "T: TryFrom<i64>")]
+struct Whole<T>(T);
+
+impl<T: TryFrom<i64>> TryFrom<f64> for Whole<T> {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let whole = T::try_from(number as i64).ok().filter(|_| number.fract() == 0.0);
+        whole.map(Self).ok_or_else(|| format!("{number} cannot be a label or a voxel's index"))
+    }
+}
+
 fn read_boxes(path: &Path, volume: &Volume, hasher: &mut Xxh3) -> Result<Annotation> {
     let bytes = files::read(path)?;
     // Windows tools start a text file with a byte order mark, which also names its encoding.
-    let boxes: Vec<LabelBox> = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+    let boxes: Vec<WrittenBox> = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|error| {
             format!(r#"is not a list of boxes like {{"label": 2, "min": [i, j, k], "max": [i, j, k]}}: {error}."#)
         })
         .about(path)?;
     ensure!(!boxes.is_empty(), "{} holds no box.", path.display());
     let mut annotation = Annotation::default();
-    for drawn in boxes {
+    for WrittenBox { label, min, max } in boxes {
+        let drawn = LabelBox { label: label.0, min: min.map(|one| one.0), max: max.map(|one| one.0) };
         (drawn.label, drawn.min, drawn.max).hash(hasher);
         annotation.prompt(drawn.label).boxes.push(drawn.on(&volume.grid).about(path)?);
     }
