@@ -16,9 +16,15 @@ export function handOver(bytes: Uint8Array) {
   return transfer(bytes, [bytes.buffer]);
 }
 
-/** Frees some bytes at once, where the browser can. A worker that makes little garbage could otherwise keep them for good. */
+/**
+ * Frees some bytes at once, by sending them nowhere. A worker that makes little garbage could otherwise keep them for
+ * good. `ArrayBuffer.transfer` is not enough: Chromium holds what came from a file or a message until it collects.
+ */
 export function consume<Result>(bytes: Uint8Array, use: (bytes: Uint8Array) => Result): Result {
   const result = use(bytes);
-  (bytes.buffer as ArrayBuffer).transfer?.(0);
+  const { port1, port2 } = new MessageChannel();
+  port2.close();
+  port1.postMessage(undefined, [bytes.buffer]);
+  port1.close();
   return result;
 }
