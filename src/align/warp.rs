@@ -1,6 +1,6 @@
 use glam::{Affine3A, DAffine3, DMat4, DVec4, Vec3A};
 
-use crate::volume::{Bounds, Field, Grid, Image, at_places, indices, point};
+use crate::volume::{Bounds, Field, Grid, Image, at_places, indices, larger, point};
 
 /// Where each point of the scan lies in the example: voxel `x` of `fixed` matches `x + shifts(x)` of `moving`.
 #[derive(Clone)]
@@ -32,11 +32,20 @@ impl Warp {
         places.map(|at| values.at(map.transform_point3a(at)))
     }
 
-    /// A mask of the example's at [`Self::places`]; zero beyond it.
-    pub fn carry_mask(&self, mask: &Image, places: &Field<Vec3A>) -> Field<f32> {
-        let (map, values, own) =
-            (self.moving.map_to(&mask.grid), mask.values.sampler(), mask.grid.bounds_in(&self.moving));
-        places.map(|at| if own.contains(at) { values.or_zero(map.transform_point3a(at)) } else { 0.0 })
+    /// The most of some masks of the example's at [`Self::places`]; zero beyond them.
+    pub fn carry_masks(&self, masks: &[&Image], places: &Field<Vec3A>) -> Field<f32> {
+        let masks = masks.iter().map(|mask| (mask.grid.bounds_in(&self.moving), self.moving.map_to(&mask.grid), mask));
+        let (masks, mut most) = (Vec::from_iter(masks), Field::filled(places.shape, 0.0));
+        for (most, places) in most.data.chunks_mut(places.shape[0]).zip(places.data.chunks(places.shape[0])) {
+            let row = Bounds::of(places.iter().copied());
+            for (own, map, mask) in masks.iter().filter(|(own, ..)| own.meets(row)) {
+                let values = mask.values.sampler();
+                for (most, &at) in most.iter_mut().zip(places).filter(|&(_, &at)| own.contains(at)) {
+                    *most = larger(*most, values.or_zero(map.transform_point3a(at)));
+                }
+            }
+        }
+        most
     }
 
     /// A grid in the example that holds [`Self::places`], about as fine as they are.
@@ -55,7 +64,7 @@ impl Warp {
             return rough;
         }
         let grid = self.fixed.spanning(rough.padded(Vec3A::ONE), PROBES);
-        let carried = self.carry_mask(mask, &self.places(&grid));
+        let carried = self.carry_masks(&[mask], &self.places(&grid));
         let (level, map) = (0.5 * carried.max(), grid.map_to(&self.fixed));
         let found = carried.bounds_where(|share| share > level).padded(Vec3A::splat(0.5));
         if found.is_empty() { found } else { Bounds::of([found.min, found.max].map(|at| map.transform_point3a(at))) }

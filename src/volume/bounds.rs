@@ -53,9 +53,14 @@ impl Bounds {
         self.padded(0.17 * self.size() + 0.08 * self.size().element_sum() / 3.0)
     }
 
+    #[inline]
+    pub fn meets(&self, other: Self) -> bool {
+        (self.max.cmpge(other.min) & self.min.cmple(other.max)).all()
+    }
+
     /// Whether the box meets the voxels of `shape`.
     pub fn touches(&self, shape: Shape) -> bool {
-        (self.max.cmpge(Vec3A::splat(-0.5)) & self.min.cmple(point(shape) - 0.5)).all()
+        self.meets(Self { min: Vec3A::splat(-0.5), max: point(shape) - 0.5 })
     }
 
     /// The first index and the shape of the voxels of `shape` that the box touches: the nearest ones if none.

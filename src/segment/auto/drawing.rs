@@ -7,7 +7,7 @@ use crate::segment::Step;
 use crate::segment::clues::{Appearance, Crops, FEATURE_CROP, likeness};
 use crate::segment::formulas::sigmoid;
 use crate::segment::masks::{claims, without_strays};
-use crate::volume::{Field, Grid, Image, larger, point};
+use crate::volume::{Field, Grid, Image, point};
 
 /// Added to the log-odds, since drawings that are blended shrink to what they share.
 const BIAS: f32 = 0.35;
@@ -71,7 +71,7 @@ impl Draughtsman<'_> {
         }
         let grid = warp.fixed.spanning(bounds.with_surroundings(), CROP);
         let (places, in_scan) = (warp.places(&grid), scan.coverage(&grid));
-        let prior = warp.carry_mask(mask, &places);
+        let prior = warp.carry_masks(&[mask], &places);
         // The mask of something thinner than a voxel never reaches one.
         let peak = prior.max().max(1e-6);
         let prior = prior.map(|share| share / peak);
@@ -79,14 +79,10 @@ impl Draughtsman<'_> {
         if in_view < 0.02 {
             return None;
         }
-        let source = warp.moving_box(&places);
-        let near = self.others.iter().filter(|other| other.grid.bounds_in(&source).touches(source.shape));
-        let others =
-            near.fold(Field::filled(CROP, 0.0), |sum, other| sum.zip(&warp.carry_mask(other, &places), larger));
         let crops = Crops {
             scan: scan.resampled(&grid).values,
-            example: warp.carry(&example.smoothed_for(&source), &places),
-            others,
+            example: warp.carry(&example.smoothed_for(&warp.moving_box(&places)), &places),
+            others: warp.carry_masks(&self.others, &places),
             likeness: match self.without {
                 Some(Step::Prototypes) => Field::filled(FEATURE_CROP, 0.0),
                 _ => self.likeness(warp, &grid.resized(FEATURE_CROP), &prior),
