@@ -25,7 +25,7 @@ proptest! {
 
         let warp = align(&example.image, &example.structures, &scan).warp;
         for structure in &example.structures {
-            let (carried, truth) = (warp.carry_mask(&structure.mask, &warp.places(&header)), structure.mask.resampled_or_zero(&window).values);
+            let (carried, truth) = (warp.carry_masks(&[&structure.mask], &warp.places(&header)), structure.mask.resampled_or_zero(&window).values);
             let [carried, truth] = [carried, truth].map(|mask| mask.map(|share| share > 0.5).data);
             prop_assert!(protovox::metrics::dice(&carried, &truth) > 85.0, "label {}", structure.label);
         }
