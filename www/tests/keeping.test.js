@@ -144,6 +144,19 @@ test("no request of a whole workflow carries anything, and neither the page nor 
   assert.deepEqual(other.requests, []);
 });
 
+test("the page is not said to be kept while one of its files is missing", async () => {
+  const user = await browser.open({ serviceWorkers: "allow" });
+  await user.dropAll(PAIR);
+  await user.segment("CPU");
+  await user.page.getByText("the page itself").waitFor();
+  await user.page.evaluate(async () => {
+    const cache = await caches.open((await caches.keys())[0]);
+    await cache.delete((await cache.keys()).at(-1));
+  });
+  await user.page.locator("#show-kept").click();
+  await eventually(async () => assert.equal(await user.page.getByText("the page itself").count(), 0));
+});
+
 test("after the first mask the page works offline", async () => {
   const user = await browser.open({ serviceWorkers: "allow" });
   await user.dropAll(PAIR);

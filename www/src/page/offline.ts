@@ -12,15 +12,21 @@ export function mountOffline() {
   if (possible()) navigator.serviceWorker.register("./service-worker.js").catch(() => undefined);
 }
 
-async function fill() {
+function neededFiles() {
   const own = [...document.querySelectorAll<HTMLScriptElement | HTMLLinkElement>("script[src], link[href]")];
-  const needed = [
+  return [
     new URL(".", location.href).href,
     ...own.map((one) => ("src" in one ? one.src : one.href)),
     ...Object.values(ASSETS),
   ];
-  const cache = await caches.open(CACHE);
-  const held = (await cache.keys()).map(({ url }) => url);
+}
+
+async function heldFiles() {
+  return (await caches.has(CACHE)) ? (await (await caches.open(CACHE)).keys()).map(({ url }) => url) : [];
+}
+
+async function fill() {
+  const [needed, held, cache] = [neededFiles(), await heldFiles(), await caches.open(CACHE)];
   // The page is fetched anew each time, since its name does not change with its contents.
   for (const url of needed.filter((one, number) => number === 0 || !held.includes(one))) await cache.add(url);
   await Promise.all(held.filter((url) => !needed.includes(url)).map((url) => cache.delete(url)));
@@ -31,9 +37,10 @@ export function keepForOffline() {
   if (possible()) filled ??= fill().catch(() => (filled = undefined));
 }
 
+/** None until all are there, or a user might disconnect too soon. */
 export async function offlineFiles(): Promise<number> {
-  const count = async () => ((await caches.has(CACHE)) ? (await (await caches.open(CACHE)).keys()).length : 0);
-  return possible() ? count().catch(() => 0) : 0;
+  const held = possible() ? await heldFiles().catch((): string[] => []) : [];
+  return neededFiles().every((url) => held.includes(url)) ? held.length : 0;
 }
 
 export async function forgetOffline() {
