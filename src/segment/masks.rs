@@ -5,9 +5,10 @@ use crate::volume::{Field, Grid, Image, components, indices, shifted, smaller};
 /// The sum of some probabilities at each voxel of a grid, up to one.
 pub fn claims(probabilities: &[&Image], grid: &Grid) -> Field<f32> {
     let mut sums = Field::filled(grid.shape, 0.0);
-    for one in probabilities.iter().filter(|one| one.grid.bounds_in(grid).touches(grid.shape)) {
+    let placed = probabilities.iter().map(|one| (one, one.grid.bounds_in(grid)));
+    for (one, bounds) in placed.filter(|(_, bounds)| bounds.touches(grid.shape)) {
         // Among many labels, most only reach into a corner.
-        let (start, shape) = one.grid.bounds_in(grid).voxels_within(grid.shape);
+        let (start, shape) = bounds.voxels_within(grid.shape);
         let part = one.resampled_or_zero(&grid.cropped(start, shape)).values;
         for (index, row) in indices([1, shape[1], shape[2]]).zip(part.data.chunks(shape[0])) {
             let first = sums.offset(shifted(index, start));

@@ -84,10 +84,11 @@ impl Blend {
     /// An estimate of the Dice, which is no higher than the chance that the structure is there. What a better label
     /// has drawn as well is likely to be that one's.
     pub fn confidence(&self, all: &[Self]) -> Option<f32> {
+        let (log_odds, Some(presence)) = (self.log_odds?, self.presence) else { return self.log_odds.map(sigmoid) };
         let better = all.iter().filter(|other| other.label != self.label && other.merit > self.merit);
         let coarse = Vec::from_iter(self.layers.iter().map(|layer| layer.resized(FEATURE_CROP)));
         let taken: f32 = better.map(|other| other.dice_with(&coarse).powi(2)).sum();
-        Some(sigmoid(self.log_odds?.min(self.presence.map_or(f32::INFINITY, |odds| odds - 10.0 * taken))))
+        Some(sigmoid(log_odds.min(presence - 10.0 * taken)))
     }
 
     fn dice_with(&self, layers: &[Image]) -> f32 {
